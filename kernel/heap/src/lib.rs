@@ -1,0 +1,3 @@
+//! The allocator behind the Landing Pad heap.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! The format of Landing Pad's unwind table.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! The serial protocol of Landing Pad, for both ends.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! The linker script of Landing Pad.
+
+#![no_std]

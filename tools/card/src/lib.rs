@@ -1,0 +1,1 @@
+//! Writes and reads Raspberry Pi SD card images.

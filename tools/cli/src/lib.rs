@@ -1,0 +1,1 @@
+//! Builds, runs and flashes Landing Pad programs.

@@ -1,0 +1,1 @@
+//! Compiles DWARF call frame information into Landing Pad's unwind table.
