@@ -1,1 +1,12 @@
-//! Builds, runs and flashes Landing Pad programs.
+//! The `landingpad` command, as a library.
+//!
+//! The commands and their output are the interface. This library serves the executables and their
+//! tests, and promises nothing to other callers.
+
+#![deny(unsafe_code)]
+
+pub mod cache;
+pub mod commands;
+pub mod machine;
+pub mod status;
+pub mod toolchain;

@@ -1,0 +1,43 @@
+//! The user's cache folder. Everything in it can be made again.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// The cache folder: `$LANDINGPAD_CACHE`, or else `landingpad` in the system's place for caches.
+pub fn dir() -> Result<PathBuf> {
+    let dir = match env::var_os("LANDINGPAD_CACHE") {
+        Some(dir) => path::absolute(dir).context("LANDINGPAD_CACHE is not a usable path")?,
+        None => dirs::cache_dir()
+            .context("found no home folder to keep a cache in; set LANDINGPAD_CACHE")?
+            .join("landingpad"),
+    };
+    fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    Ok(dir)
+}
+
+/// The folder `name` in the cache, which `fill` makes if it is not there yet.
+///
+/// Processes that ask at once wait for a single `fill`. The folder appears whole or not at all.
+pub fn entry(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let cache = dir()?;
+    let entry = cache.join(name);
+    if !entry.exists() {
+        let _lock = lock(&cache.join(format!("{name}.lock")))?;
+        if !entry.exists() {
+            let draft = tempfile::tempdir_in(&cache)?;
+            fill(draft.path())?;
+            fs::rename(draft.path(), &entry)
+                .with_context(|| format!("cannot create {}", entry.display()))?;
+        }
+    }
+    Ok(entry)
+}
+
+/// Waits for the lock file at `path`, and holds it until the result is dropped.
+pub fn lock(path: &Path) -> Result<File> {
+    let locked = File::create(path).and_then(|file| file.lock().map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", path.display()))
+}

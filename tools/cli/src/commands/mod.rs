@@ -1,0 +1,36 @@
+//! The command line. Each subcommand has a module with its `Args` and a `run`.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::status;
+
+/// Build, run and flash bare-metal AArch64 programs on which panics and exceptions unwind
+#[derive(Parser)]
+#[command(name = "landingpad", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // clap's own status for bad usage, 2, could be taken for the program's.
+        Err(error) if error.use_stderr() => {
+            let _ = error.print();
+            return ExitCode::from(status::FAILED);
+        }
+        Err(help) => help.exit(),
+    };
+    status::report(dispatch(cli.command))
+}
+
+fn dispatch(command: Command) -> anyhow::Result<u8> {
+    match command {}
+}

@@ -1,0 +1,16 @@
+//! Exit statuses that are the tool's own, and the way an error leaves the tool.
+
+use std::process::ExitCode;
+
+/// The program did not end in time.
+pub const TIMED_OUT: u8 = 124;
+/// The build, the tool or the board failed.
+pub const FAILED: u8 = 125;
+
+/// Turns a command's outcome into the status of the process, printing an error with its causes.
+pub fn report(outcome: anyhow::Result<u8>) -> ExitCode {
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        FAILED
+    }))
+}

@@ -1,0 +1,76 @@
+//! The recipe that turns a stable Rust toolchain into one for Landing Pad.
+//!
+//! The prebuilt `core` for the target aborts on panic, and stable Cargo ignores `build-std` in a
+//! config file. So Cargo runs the compiler through a [`wrapper`], which adds a [`sysroot`] of our
+//! own and the flags below. Nothing that a user puts in `RUSTFLAGS` or a profile displaces them.
+
+pub mod sysroot;
+pub mod wrapper;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// The target of all kernel code.
+pub const TARGET: &str = "aarch64-unknown-none";
+
+/// The Rust release that the runtime's unstable features are written against.
+pub const RUST_VERSION: &str = env!("CARGO_PKG_RUST_VERSION");
+
+/// Flags for every crate on the target, `core` included.
+const CODEGEN_FLAGS: [&str; 4] = [
+    "-Cpanic=unwind",
+    "-Cforce-unwind-tables=yes",
+    "-Crelocation-model=pie",
+    // There is one module, so a thread-local is at a fixed distance from TPIDR_EL0.
+    "-Ztls-model=local-exec",
+];
+
+/// Arguments for `rust-lld`. The script is found through the `landingpad-linker` crate.
+pub const LINK_ARGS: [&str; 8] = [
+    "-Tlandingpad.ld",
+    "-pie",
+    "--no-dynamic-linker",
+    "--eh-frame-hdr",
+    "--build-id=fast",
+    "--pack-dyn-relocs=relr",
+    "-znorelro",
+    "-zmax-page-size=4096",
+];
+
+/// A `cargo` command whose target builds follow the recipe.
+pub fn cargo() -> Result<Command> {
+    let mut cargo = Command::new("cargo");
+    cargo.env("RUSTC_WRAPPER", sibling("landingpad-rustc")?);
+    Ok(cargo)
+}
+
+/// The path of another of the executables that are installed together.
+fn sibling(name: &str) -> Result<PathBuf> {
+    let this = env::current_exe().and_then(|path| path.canonicalize());
+    let this = this.context("cannot tell where landingpad is installed")?;
+    let path = this.with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX));
+    ensure!(
+        path.exists(),
+        "{} is missing; install landingpad-cli with all its executables (in a checkout: `cargo build`)",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// Runs `command`, which must succeed, and returns what it printed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let name = command.get_program().display().to_string();
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {name}"))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "{name} failed: {}",
+        complaint.trim()
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

@@ -1,0 +1,6 @@
+//! End-to-end tests: the real `landingpad` command, real builds and QEMU.
+//!
+//! They are one executable, so that they link once and share the images that they build.
+
+mod cli;
+mod support;
