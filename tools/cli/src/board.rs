@@ -1,0 +1,412 @@
+//! Board files: what the tools need to know about a machine that its device tree cannot tell them.
+//!
+//! A board is data. The built-in ones are the files in `boards/`, and a user's own is read the same
+//! way. `docs/boards.md` describes the format.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+/// The version of the board file format that this tool reads.
+const FORMAT: u32 = 1;
+
+/// Far above any real board file, and keeps a mistyped path from being read whole.
+const MAX_FILE_SIZE: u64 = 1 << 20;
+
+const BUILT_IN: [(&str, &str); 4] = [
+    ("virt", include_str!("../../../boards/virt.toml")),
+    ("rpi3", include_str!("../../../boards/rpi3.toml")),
+    ("rpi4", include_str!("../../../boards/rpi4.toml")),
+    ("rpi5", include_str!("../../../boards/rpi5.toml")),
+];
+
+/// One board file, checked.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Board {
+    /// The file's name without `.toml`.
+    #[serde(skip)]
+    pub name: String,
+    format: u32,
+    /// One line for people.
+    pub description: String,
+    /// Where the serial cable goes.
+    pub wiring: Option<String>,
+    /// The UART that reports a missing or damaged device tree.
+    pub early_console: Option<EarlyConsole>,
+    /// How to emulate the board, if QEMU can.
+    pub qemu: Option<Qemu>,
+    /// What the board needs on an SD card, if it boots as a Raspberry Pi does.
+    pub card: Option<Card>,
+}
+
+/// A UART at a fixed address, which the firmware has set up.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EarlyConsole {
+    /// Which driver it takes.
+    pub kind: UartKind,
+    /// The physical address of its data register.
+    pub base: u64,
+    shift: Option<u8>,
+    width: Option<u8>,
+}
+
+/// The UART families that the runtime drives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum UartKind {
+    /// Arm's PL011.
+    #[serde(rename = "pl011")]
+    Pl011,
+    /// The Raspberry Pi's auxiliary UART.
+    #[serde(rename = "mini-uart")]
+    MiniUart,
+    /// The 16550 and its descendants.
+    #[serde(rename = "16550")]
+    Ns16550,
+}
+
+/// How QEMU emulates a board.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Qemu {
+    /// The value of `-machine`.
+    pub machine: String,
+    /// Further arguments, one word each.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Names for the machine's UARTs, in the order that `-serial` options attach to them.
+    pub serial_ports: Vec<String>,
+    /// The one of `serial_ports` that the program's output appears on.
+    pub console: String,
+    /// The tree for `-dtb`. Without one, QEMU makes its own.
+    pub tree: Option<Tree>,
+}
+
+/// Where a device tree comes from.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tree {
+    /// One of the Raspberry Pi firmware's trees, by file name.
+    Firmware(String),
+    /// A file. The board file gives the path relative to itself; here it is ready to open.
+    File(PathBuf),
+}
+
+/// A board's share of an SD card.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Card {
+    /// The firmware files that the board loads from the card.
+    #[serde(default)]
+    pub boot_files: Vec<String>,
+    /// The `config.txt` filters, without brackets, that select this board. None means every board.
+    #[serde(default)]
+    pub filters: Vec<String>,
+    /// The `config.txt` lines to put under each filter.
+    #[serde(default)]
+    pub config: Vec<String>,
+    /// The models that boot with these files.
+    pub models: Vec<Model>,
+}
+
+/// One model of a board, and the names of its device tree.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Model {
+    /// The name for people.
+    pub name: String,
+    /// The file that the model's firmware looks for.
+    pub tree: String,
+    /// The name of the same model's tree in mainline Linux, where that differs.
+    pub mainline_tree: Option<String>,
+}
+
+impl Board {
+    /// Loads a built-in board by name, or a board file by a path that ends in `.toml`.
+    pub fn load(name_or_path: impl AsRef<Path>) -> Result<Self> {
+        let path = name_or_path.as_ref();
+        if path
+            .extension()
+            .is_some_and(|ext| ext.eq_ignore_ascii_case("toml"))
+        {
+            return Self::read(path).with_context(|| format!("board file {}", path.display()));
+        }
+        let found = Self::built_in()
+            .into_iter()
+            .find(|board| path == Path::new(&board.name));
+        found.with_context(|| {
+            format!(
+                "there is no board named {path:?}: choose one of {}, or give the path of a .toml file",
+                BUILT_IN.map(|(name, _)| name).join(", ")
+            )
+        })
+    }
+
+    /// Every board that is compiled into the tool.
+    pub fn built_in() -> Vec<Self> {
+        let parse = |(name, text)| Self::parse(name, text).expect("built-in board files are valid");
+        BUILT_IN.map(parse).into()
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let mut text = String::new();
+        File::open(path)?
+            .take(MAX_FILE_SIZE + 1)
+            .read_to_string(&mut text)?;
+        ensure!(
+            text.len() as u64 <= MAX_FILE_SIZE,
+            "it is larger than the limit of 1 MiB"
+        );
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut board = Self::parse(&name, &text)?;
+        if let Some(Qemu {
+            tree: Some(Tree::File(tree)),
+            ..
+        }) = &mut board.qemu
+        {
+            *tree = std::path::absolute(path)?.with_file_name(&*tree);
+        }
+        Ok(board)
+    }
+
+    fn parse(name: &str, text: &str) -> Result<Self> {
+        // The version is read alone first, so that a newer file is not blamed for its new keys.
+        #[derive(Deserialize)]
+        struct Version {
+            format: Option<u32>,
+        }
+        match toml::from_str::<Version>(text)?.format {
+            Some(FORMAT) => {}
+            Some(other) => {
+                bail!("it has format {other}, and this landingpad reads format {FORMAT}")
+            }
+            None => bail!("it must start with the line `format = {FORMAT}`"),
+        }
+        let board = Self {
+            name: name.to_owned(),
+            ..toml::from_str(text)?
+        };
+        board
+            .early_console
+            .iter()
+            .try_for_each(EarlyConsole::check)
+            .context("[early-console]")?;
+        board
+            .qemu
+            .iter()
+            .try_for_each(Qemu::check)
+            .context("[qemu]")?;
+        board
+            .card
+            .iter()
+            .try_for_each(Card::check)
+            .context("[card]")?;
+        Ok(board)
+    }
+}
+
+impl EarlyConsole {
+    /// Register `n` is at `base + (n << shift)`.
+    pub fn shift(&self) -> u8 {
+        match self.kind {
+            UartKind::Ns16550 => self.shift.unwrap_or(0),
+            UartKind::Pl011 | UartKind::MiniUart => 2,
+        }
+    }
+
+    /// The size of one register access, in bytes.
+    pub fn width(&self) -> u8 {
+        match self.kind {
+            UartKind::Ns16550 => self.width.unwrap_or(1),
+            UartKind::Pl011 | UartKind::MiniUart => 4,
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.kind == UartKind::Ns16550 || (self.shift, self.width) == (None, None),
+            "`shift` and `width` apply only to the kind \"16550\""
+        );
+        let (base, shift, width) = (self.base, self.shift(), self.width());
+        ensure!(
+            [1, 2, 4].contains(&width),
+            "`width` is {width}, and must be 1, 2 or 4"
+        );
+        ensure!(shift <= 8, "`shift` is {shift}, and must be at most 8");
+        ensure!(
+            u32::from(width) <= 1 << shift,
+            "registers of `width` {width} overlap with a `shift` of {shift}"
+        );
+        ensure!(
+            (1..1 << 48).contains(&base) && base.is_multiple_of(width.into()),
+            "`base` is {base:#x}, and must be a non-zero 48-bit address that is a multiple of {width}"
+        );
+        Ok(())
+    }
+}
+
+impl Qemu {
+    /// How many `-serial` options come before the console's.
+    pub fn console_index(&self) -> usize {
+        self.serial_ports
+            .iter()
+            .take_while(|port| **port != self.console)
+            .count()
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.serial_ports.contains(&self.console),
+            "`console` is {:?}, which is not one of `serial-ports` {:?}",
+            self.console,
+            self.serial_ports
+        );
+        match &self.tree {
+            Some(Tree::Firmware(name)) => check_file_name(name),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Card {
+    fn check(&self) -> Result<()> {
+        ensure!(!self.models.is_empty(), "`models` is empty");
+        let trees = self.models.iter().flat_map(Model::tree_names);
+        self.boot_files
+            .iter()
+            .map(String::as_str)
+            .chain(trees)
+            .try_for_each(check_file_name)?;
+        for filter in &self.filters {
+            ensure!(
+                !filter.is_empty()
+                    && !filter.contains(|c: char| c.is_control() || "[]".contains(c)),
+                "the filter {filter:?} must be one word without brackets, such as \"pi4\""
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Model {
+    /// The names that this model's tree goes by, the firmware's first.
+    pub fn tree_names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.tree.as_str()).chain(self.mainline_tree.as_deref())
+    }
+}
+
+/// Firmware names are joined to folders, so they must not lead out of them.
+fn check_file_name(name: &str) -> Result<()> {
+    ensure!(
+        !name.contains(['/', '\\']) && !["", ".", ".."].contains(&name),
+        "{name:?} must be a plain file name"
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEAD: &str = "format = 1\ndescription = \"test\"\n";
+
+    fn refusal(text: &str) -> String {
+        format!("{:#}", Board::parse("test", text).unwrap_err())
+    }
+
+    #[test]
+    fn a_pi_console_is_qemus_second_serial_port() {
+        let index = |name| {
+            Board::load(name)
+                .unwrap()
+                .qemu
+                .map(|qemu| qemu.console_index())
+        };
+        assert_eq!(
+            ["virt", "rpi3", "rpi4", "rpi5"].map(index),
+            [Some(0), Some(1), Some(1), None]
+        );
+    }
+
+    #[test]
+    fn an_unknown_name_lists_the_known_ones() {
+        let error = Board::load("pi4").unwrap_err().to_string();
+        assert!(error.contains("virt, rpi3, rpi4, rpi5"), "{error}");
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_loads_with_paths_relative_to_itself() {
+        let dir = tempfile::Builder::new()
+            .prefix("mes cartes é")
+            .tempdir()
+            .unwrap();
+        let text = format!(
+            "\u{feff}{HEAD}[qemu]\nmachine = 'virt'\nserial-ports = ['a']\nconsole = 'a'\n\
+             tree = {{ file = 'trees/my.dtb' }}\n"
+        );
+        let path = dir.path().join("my board.toml");
+        std::fs::write(&path, text.replace('\n', "\r\n")).unwrap();
+        let board = Board::load(&path).unwrap();
+        assert_eq!(board.name, "my board");
+        assert_eq!(
+            board.qemu.unwrap().tree,
+            Some(Tree::File(dir.path().join("trees/my.dtb")))
+        );
+    }
+
+    #[test]
+    fn a_newer_format_is_named_before_its_keys() {
+        assert!(refusal("format = 2\nnew-key = 1").contains("it has format 2"));
+        assert!(refusal("description = 'x'").contains("`format = 1`"));
+    }
+
+    #[test]
+    fn mistakes_are_refused_by_name() {
+        let uart = "[early-console]\nkind = '16550'\n";
+        let qemu = "[qemu]\nmachine = 'virt'\nserial-ports = ['a']\n";
+        let models = "models = [{ name = 'm', tree = 't.dtb' }]";
+        for (body, expected) in [
+            ("colour = 1".to_owned(), "unknown field `colour`"),
+            ("name = 'x'".to_owned(), "unknown field `name`"),
+            (
+                format!("{qemu}console = 'a'\ncpu = 'max'"),
+                "unknown field `cpu`",
+            ),
+            (format!("{qemu}console = 'b'"), "not one of `serial-ports`"),
+            (
+                format!("{qemu}console = 'a'\ntree.firmware = '../x'"),
+                "plain file name",
+            ),
+            (
+                format!("{uart}base = 0x1000\nwidth = 3"),
+                "must be 1, 2 or 4",
+            ),
+            (format!("{uart}base = 0x1000\nwidth = 4"), "overlap"),
+            (format!("{uart}base = 0x1000\nshift = 64"), "at most 8"),
+            (
+                format!("{uart}base = 0x1002\nwidth = 4\nshift = 2"),
+                "multiple of 4",
+            ),
+            (
+                "[early-console]\nkind = 'pl011'\nbase = 4\nshift = 2".to_owned(),
+                "only to the kind",
+            ),
+            ("[card]\nmodels = []".to_owned(), "`models` is empty"),
+            (
+                format!("[card]\nfilters = ['[pi4]']\n{models}"),
+                "without brackets",
+            ),
+            (
+                format!("[card]\nboot-files = ['/etc/x']\n{models}"),
+                "plain file name",
+            ),
+        ] {
+            let error = refusal(&format!("{HEAD}{body}"));
+            assert!(error.contains(expected), "{body}: {error}");
+        }
+    }
+}
