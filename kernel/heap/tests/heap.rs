@@ -1,0 +1,151 @@
+//! The heap against a model that knows only which ranges are live.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use landingpad_heap::Heap;
+
+/// A heap that checks every block it hands out or takes back.
+struct Checked {
+    heap: Heap,
+    banks: Vec<Range<usize>>,
+    live: BTreeMap<usize, usize>,
+    _memory: Vec<Vec<u8>>,
+}
+
+type Block = (NonNull<u8>, Layout);
+
+impl Checked {
+    fn new(sizes: &[usize]) -> Self {
+        let mut heap = Heap::new();
+        let mut memory: Vec<_> = sizes.iter().map(|size| vec![0; size + 16]).collect();
+        let mut banks = Vec::new();
+        for (i, (bank, &size)) in memory.iter_mut().zip(sizes).enumerate() {
+            let start = bank[i % 16..].as_mut_ptr();
+            // SAFETY: the vector lives as long as the heap and is not touched again.
+            unsafe { heap.add(start, size) };
+            banks.push(start.addr()..start.addr() + size);
+        }
+        Self {
+            heap,
+            banks,
+            live: BTreeMap::new(),
+            _memory: memory,
+        }
+    }
+
+    fn allocate(&mut self, size: usize, align: usize) -> Option<Block> {
+        let layout = Layout::from_size_align(size, align).unwrap();
+        let block = self.heap.allocate(layout)?;
+        let (start, end) = (block.addr().get(), block.addr().get() + size.max(1));
+        assert_eq!(start % align.max(16), 0);
+        assert!(self.banks.iter().any(|b| b.start <= start && end <= b.end));
+        let below = self.live.range(..end).next_back();
+        assert!(below.is_none_or(|(_, &end)| end <= start), "overlap");
+        self.live.insert(start, end);
+        // SAFETY: the block is inside a bank and overlaps no other.
+        unsafe { block.write_bytes((start >> 4) as u8, size) };
+        Some((block, layout))
+    }
+
+    fn free(&mut self, (block, layout): Block) {
+        let start = block.addr().get();
+        self.live.remove(&start).unwrap();
+        // SAFETY: `allocate` filled the block, which is still live.
+        let bytes = unsafe { std::slice::from_raw_parts(block.as_ptr(), layout.size()) };
+        assert!(bytes == vec![(start >> 4) as u8; bytes.len()], "damaged");
+        // SAFETY: the block came from this heap with this layout, and `live` shows it freed once.
+        unsafe { self.heap.deallocate(block, layout) };
+    }
+
+    fn fill(&mut self, size: usize) -> Vec<Block> {
+        std::iter::from_fn(|| self.allocate(size, 8)).collect()
+    }
+}
+
+#[test]
+fn random_use_keeps_blocks_apart_and_loses_nothing() {
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let sizes: Vec<_> = (0..rng.usize(1..6)).map(|_| rng.usize(..100_000)).collect();
+        let mut heap = Checked::new(&sizes);
+        let mut blocks = Vec::new();
+        for _ in 0..3000 {
+            if blocks.is_empty() || rng.u8(..100) < 55 {
+                let most = 1 << rng.u32(4..15);
+                let align = 1 << if rng.u8(..8) == 0 { rng.u32(..13) } else { 3 };
+                blocks.extend(heap.allocate(rng.usize(..most), align));
+            } else {
+                heap.free(blocks.swap_remove(rng.usize(..blocks.len())));
+            }
+        }
+        blocks.into_iter().for_each(|block| heap.free(block));
+        assert_eq!(heap.heap.used(), 0, "seed {seed}");
+        assert_eq!(heap.fill(16).len() * 16, heap.heap.size(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_request_is_refused_only_when_no_gap_can_hold_it() {
+    for seed in 0..20 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut heap = Checked::new(&[60_000]);
+        let mut blocks = Vec::new();
+        for _ in 0..2000 {
+            let size = rng.usize(1..200) * 16;
+            if let Some(block) = heap.allocate(size, 16) {
+                blocks.push(block);
+                continue;
+            }
+            let mut gaps = heap.live.values().zip(heap.live.keys().skip(1));
+            assert!(gaps.all(|(end, next)| next - end < size), "seed {seed}");
+            heap.free(blocks.swap_remove(rng.usize(..blocks.len())));
+        }
+    }
+}
+
+#[test]
+fn small_blocks_freed_in_any_order_become_one_large_block() {
+    let mut heap = Checked::new(&[2 << 20]);
+    let mut blocks = heap.fill(24);
+    // Each run may end in one granule that is too short for a block.
+    assert!(heap.heap.size() - heap.heap.used() < 2048);
+    fastrand::Rng::with_seed(1).shuffle(&mut blocks);
+    blocks.into_iter().for_each(|block| heap.free(block));
+    assert!(heap.allocate(heap.heap.size(), 16).is_some());
+}
+
+#[test]
+fn small_blocks_come_from_the_run_and_not_from_the_holes() {
+    let mut heap = Checked::new(&[8 << 20]);
+    let large: Vec<_> = (0..1000).map(|_| heap.allocate(4096, 8).unwrap()).collect();
+    large.iter().step_by(2).for_each(|&block| heap.free(block));
+    let small: Vec<_> = (0..1000).map(|_| heap.allocate(48, 8).unwrap()).collect();
+    assert!(small.is_sorted_by(|a, b| a.0.addr().get() + 48 == b.0.addr().get()));
+}
+
+#[test]
+fn a_freed_small_block_is_the_next_one_of_its_size() {
+    let mut heap = Checked::new(&[1 << 16]);
+    let block = heap.allocate(2048, 16).unwrap();
+    heap.free(block);
+    assert_eq!(heap.allocate(2040, 1).unwrap().0, block.0);
+}
+
+#[test]
+fn every_one_of_many_banks_is_used() {
+    let mut heap = Checked::new(&[5000; 200]);
+    assert_eq!(heap.fill(4096).len(), 200);
+}
+
+#[test]
+fn impossible_requests_are_refused() {
+    assert!(Checked::new(&[]).allocate(1, 1).is_none());
+    assert!(Checked::new(&[0, 1, 15, 40]).allocate(1, 1).is_none());
+    let mut heap = Checked::new(&[1 << 16]);
+    assert!(heap.allocate(isize::MAX as usize, 1).is_none());
+    assert!(heap.allocate(16, 1 << 62).is_none());
+    assert_eq!(heap.heap.used(), 0);
+}
