@@ -22,12 +22,20 @@ pub fn dir() -> Result<PathBuf> {
 ///
 /// Processes that ask at once wait for a single `fill`. The folder appears whole or not at all.
 pub fn entry(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let cache = dir()?;
+    entry_in(&dir()?, name, fill)
+}
+
+/// As [`entry`], in the cache folder `cache`.
+pub fn entry_in(
+    cache: &Path,
+    name: &str,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let entry = cache.join(name);
     if !entry.exists() {
         let _lock = lock(&cache.join(format!("{name}.lock")))?;
         if !entry.exists() {
-            let draft = tempfile::tempdir_in(&cache)?;
+            let draft = tempfile::tempdir_in(cache)?;
             fill(draft.path())?;
             fs::rename(draft.path(), &entry)
                 .with_context(|| format!("cannot create {}", entry.display()))?;
