@@ -1,3 +1,28 @@
-//! Device tree discovery, memory maps and page tables for Landing Pad.
+//! What a Landing Pad kernel decides about the machine it is on, as pure functions.
+//!
+//! A [`Tree`] is a checked device tree. [`Platform::discover`] reads from it what booting needs,
+//! and [`Platform::map_boot_space`] turns that into [`PageTables`]. The kernel runs this code
+//! before its MMU is on, so there is no heap, no atomic and no unaligned access in it;
+//! `landingpad inspect` runs the same code on the host.
 
 #![no_std]
+#![forbid(unsafe_code)]
+
+mod address;
+mod blob;
+mod console;
+mod memory;
+mod paging;
+mod platform;
+mod region;
+mod syndrome;
+mod tree;
+
+pub use blob::TreeError;
+pub use console::{PinMux, Uart, UartKind};
+pub use memory::{ImageLayout, Usable};
+pub use paging::{MAIR, MapError, Mapping, PAGE_SIZE, PageTables, Table, TableMemory, WINDOW};
+pub use platform::{Conduit, Defect, Platform, Power};
+pub use region::Region;
+pub use syndrome::Syndrome;
+pub use tree::{Node, Tree};

@@ -1,0 +1,157 @@
+//! Which node is the console, and which UART the kernel should drive.
+
+use crate::tree::{Strings, split_at_byte};
+use crate::{Node, Region, Tree};
+
+/// A register layout that the kernel has a driver for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UartKind {
+    /// Arm's PL011, or the SBSA subset of it.
+    Pl011,
+    /// The Raspberry Pi's mini UART.
+    Mini,
+    /// The 16550 family. Register `n` is at `base + (n << shift)`.
+    Ns16550 {
+        /// `reg-shift`, at most 7.
+        shift: u8,
+        /// `reg-io-width`: 1, 2 or 4 bytes in each access.
+        width: u8,
+    },
+}
+
+const BYTE_WIDE: UartKind = UartKind::Ns16550 { shift: 0, width: 1 };
+const WORD_WIDE: UartKind = UartKind::Ns16550 { shift: 2, width: 4 };
+
+/// Each `compatible` string that has a driver, with the layout that it implies.
+const DRIVERS: [(&str, UartKind); 11] = [
+    ("arm,pl011", UartKind::Pl011),
+    ("arm,pl011-axi", UartKind::Pl011),
+    ("arm,sbsa-uart", UartKind::Pl011),
+    ("brcm,bcm2835-aux-uart", UartKind::Mini),
+    ("ns16550a", BYTE_WIDE),
+    ("ns16550", BYTE_WIDE),
+    ("ns16750", BYTE_WIDE),
+    ("ns16450", BYTE_WIDE),
+    ("ns8250", BYTE_WIDE),
+    ("snps,dw-apb-uart", BYTE_WIDE),
+    ("brcm,bcm7271-uart", WORD_WIDE),
+];
+
+/// A UART that the kernel can drive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Uart {
+    /// Its register layout.
+    pub kind: UartKind,
+    /// The CPU address of its first register, with `reg-offset` already added.
+    pub base: u64,
+    /// The `compatible` string that chose the driver.
+    pub compatible: &'static str,
+}
+
+impl Uart {
+    /// The UART that `node` describes, enabled or not, if it has a driver and a dependable address.
+    pub fn from_node(node: &Node<'_>) -> Option<Self> {
+        Self::matching(node, node.property("compatible")?)
+    }
+
+    #[inline(never)]
+    pub(crate) fn matching(node: &Node<'_>, compatible: &[u8]) -> Option<Self> {
+        let &(compatible, mut kind) = Strings(compatible)
+            .find_map(|entry| DRIVERS.iter().find(|driver| driver.0.as_bytes() == entry))?;
+        let mut base = node.reg(0)?.base;
+        let mut alignment = 4;
+        if let UartKind::Ns16550 { shift, width } = &mut kind {
+            let stride = node.u32("reg-shift").unwrap_or(u32::from(*shift));
+            alignment = node.u32("reg-io-width").unwrap_or(u32::from(*width));
+            if stride > 7 || !matches!(alignment, 1 | 2 | 4) || alignment > 1 << stride {
+                return None;
+            }
+            (*shift, *width) = (stride as u8, alignment as u8);
+            base = base.checked_add(node.u32("reg-offset").unwrap_or(0).into())?;
+        }
+        let usable = base & u64::from(alignment - 1) == 0 && !node.is_behind_pci();
+        usable.then_some(Self {
+            kind,
+            base,
+            compatible,
+        })
+    }
+
+    /// The registers that a driver may touch.
+    pub fn registers(&self) -> Region {
+        let size = match self.kind {
+            UartKind::Pl011 => 0x4c,
+            UartKind::Mini => 0x2c,
+            UartKind::Ns16550 { shift, .. } => 8 << shift,
+        };
+        Region::new(self.base, size)
+    }
+}
+
+/// On a Raspberry Pi 3 or 4, the choice of UART that the firmware made for the header pins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PinMux {
+    /// The address of GPFSEL1, a 32-bit register.
+    pub register: u64,
+    pub(crate) pl011: Option<Uart>,
+    pub(crate) mini: Option<Uart>,
+}
+
+impl PinMux {
+    /// The UART that transmits on GPIO14 when GPFSEL1 reads `value`. It overrules the tree's
+    /// choice. `None` if the pin is no UART's, as on QEMU.
+    pub fn select(&self, value: u32) -> Option<Uart> {
+        const ALT0: u32 = 0b100;
+        const ALT5: u32 = 0b010;
+        match value >> 12 & 0b111 {
+            ALT0 => self.pl011,
+            ALT5 => self.mini,
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Tree<'a> {
+    /// The node that the tree names as its console: that of `stdout-path`, or else `serial0`,
+    /// provided it is enabled and has a CPU address.
+    pub fn console(self) -> Option<Node<'a>> {
+        let chosen = self.root().child("chosen");
+        chosen
+            .and_then(|chosen| stdout(&chosen))
+            .or_else(|| reachable(self, "serial0"))
+    }
+}
+
+fn stdout<'a>(chosen: &Node<'a>) -> Option<Node<'a>> {
+    let path = chosen
+        .string("stdout-path")
+        .or_else(|| chosen.string("linux,stdout-path"))?;
+    reachable(chosen.tree(), split_at_byte(path, b':').0)
+}
+
+#[inline(never)]
+fn reachable<'a>(tree: Tree<'a>, path: &str) -> Option<Node<'a>> {
+    tree.node(path)
+        .filter(|node| node.is_enabled() && node.reg(0).is_some())
+}
+
+#[inline(never)]
+pub(crate) fn serves_bluetooth(uart: &Node<'_>) -> bool {
+    uart.child("bluetooth")
+        .is_some_and(|child| child.is_enabled())
+}
+
+/// The UART to drive. `spare` stands in for a console that cannot be used, but never for one that
+/// the tree does not name: nothing says that a terminal is at its other end.
+pub(crate) fn choose<'a>(
+    tree: Tree<'a>,
+    chosen: Option<&Node<'a>>,
+    spare: Option<Uart>,
+) -> Option<Uart> {
+    let named = match chosen.and_then(stdout) {
+        Some(node) => Some(node),
+        // Mainline Raspberry Pi trees give `serial0` to Bluetooth.
+        None => Some(reachable(tree, "serial0")?).filter(|node| !serves_bluetooth(node)),
+    };
+    named.and_then(|node| Uart::from_node(&node)).or(spare)
+}
