@@ -9,6 +9,7 @@ pub mod board;
 pub mod cache;
 pub mod commands;
 pub mod firmware;
+pub mod flash;
 pub mod machine;
 pub mod status;
 pub mod toolchain;

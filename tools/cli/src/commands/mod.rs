@@ -1,5 +1,8 @@
 //! The command line. Each subcommand has a module with its `Args` and a `run`.
 
+mod boards;
+mod flash;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -15,7 +18,10 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Flash(flash::Args),
+    Boards(boards::Args),
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -32,5 +38,8 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> anyhow::Result<u8> {
-    match command {}
+    match command {
+        Command::Flash(args) => flash::run(args),
+        Command::Boards(args) => boards::run(args),
+    }
 }

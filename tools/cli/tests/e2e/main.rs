@@ -3,4 +3,5 @@
 //! They are one executable, so that they link once and share the images that they build.
 
 mod cli;
+mod flash;
 mod support;
