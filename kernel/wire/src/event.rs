@@ -1,0 +1,40 @@
+//! Events: lines that a running program sends to the host, in the midst of its output.
+//!
+//! A line is [`MARK`], the version, a space, the words, ` *`, a checksum of the words in two
+//! hexadecimal digits, and a line end. A plain terminal shows `landingpad/1 exit 0 *ea`.
+
+use core::fmt::{self, Write};
+
+/// Starts every event. Terminals ignore its first byte, the ASCII record separator.
+pub const MARK: &str = "\x1elandingpad/";
+/// The version that follows the mark.
+pub const VERSION: &str = "1";
+
+/// One step of CRC-8 with the polynomial 7. It is bitwise because every image carries it.
+pub(crate) fn checksum(sum: u8, byte: u8) -> u8 {
+    (0..8).fold(sum ^ byte, |sum, _| (sum << 1) ^ ((sum >> 7) * 7))
+}
+
+/// Writes an event, ending in `\n`. Control characters in `words` become spaces.
+pub fn write(out: &mut dyn Write, words: fmt::Arguments<'_>) -> fmt::Result {
+    struct Summing<'a>(&'a mut dyn Write, u8);
+
+    impl Write for Summing<'_> {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            text.chars().try_for_each(|character| {
+                let mut bytes = [0; 4];
+                let text = character.max(' ').encode_utf8(&mut bytes);
+                self.1 = text.bytes().fold(self.1, checksum);
+                self.0.write_str(text)
+            })
+        }
+    }
+
+    [MARK, VERSION, " "]
+        .into_iter()
+        .try_for_each(|part| out.write_str(part))?;
+    let mut summing = Summing(out, 0);
+    summing.write_fmt(words)?;
+    let sum = u64::from(summing.1);
+    writeln!(out, " *{sum:02x}")
+}
