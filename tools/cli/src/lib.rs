@@ -8,8 +8,13 @@
 pub mod board;
 pub mod cache;
 pub mod commands;
+pub mod files;
 pub mod firmware;
 pub mod flash;
+pub mod kernel_image;
 pub mod machine;
+pub mod program;
+pub mod sdk;
+pub mod session;
 pub mod status;
 pub mod toolchain;

@@ -1,7 +1,9 @@
 //! The command line. Each subcommand has a module with its `Args` and a `run`.
 
 mod boards;
+mod build;
 mod flash;
+mod run;
 
 use std::process::ExitCode;
 
@@ -19,6 +21,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Build(build::Args),
+    Run(run::Args),
     Flash(flash::Args),
     Boards(boards::Args),
 }
@@ -39,6 +43,8 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<u8> {
     match command {
+        Command::Build(args) => build::run(args),
+        Command::Run(args) => run::run(args),
         Command::Flash(args) => flash::run(args),
         Command::Boards(args) => boards::run(args),
     }

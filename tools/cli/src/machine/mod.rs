@@ -1,5 +1,7 @@
 //! Something that boots an Image and talks over a serial line.
 
+pub mod qemu;
+
 use std::time::Duration;
 
 use anyhow::Result;

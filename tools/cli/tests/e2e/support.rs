@@ -1,7 +1,9 @@
 //! What the end-to-end tests share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// The root of the checkout.
 pub fn root() -> PathBuf {
@@ -80,4 +82,31 @@ pub fn assert_in_order(text: &str, parts: &[&str]) {
         };
         rest = after;
     }
+}
+
+/// Writes `name` in the folder that tests may keep files in, with `landingpad build ARGS`, once.
+pub fn image(name: &str, args: &[&str]) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<PathBuf>>>> = Mutex::new(BTreeMap::new());
+    let once = BUILT
+        .lock()
+        .unwrap()
+        .entry(name.into())
+        .or_default()
+        .clone();
+    once.get_or_init(|| {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        run(landingpad().arg("build").args(args).arg("-o").arg(&path)).exits(0);
+        path
+    })
+    .clone()
+}
+
+/// The Image of the self-test kernel, built for debugging. Its ELF is beside it.
+pub fn selftest() -> PathBuf {
+    image("selftest-debug", &["--selftest"])
+}
+
+/// The Image of the self-test kernel, optimised. Its ELF is beside it.
+pub fn selftest_release() -> PathBuf {
+    image("selftest-release", &["--selftest", "--release"])
 }

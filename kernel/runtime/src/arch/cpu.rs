@@ -1,0 +1,93 @@
+//! Single registers and instructions of the running core.
+
+use core::arch::asm;
+use core::marker::PhantomData;
+
+use aarch64_cpu::asm::barrier;
+use aarch64_cpu::registers::{CNTFRQ_EL0, CNTVCT_EL0, Readable, TPIDR_EL0, TPIDR_EL1, Writeable};
+
+/// Keeps IRQs masked on this core. Guards must be dropped in the reverse of their order.
+pub struct IrqsMasked {
+    daif: u64,
+    _this_core: PhantomData<*const ()>,
+}
+
+impl IrqsMasked {
+    #[inline(always)]
+    pub fn new() -> Self {
+        let daif;
+        // SAFETY: Masking only delays interrupts. Without `nomem`, no access moves above this.
+        unsafe {
+            asm!("mrs {}, daif", "msr daifset, #2", out(reg) daif, options(nostack, preserves_flags))
+        };
+        Self {
+            daif,
+            _this_core: PhantomData,
+        }
+    }
+}
+
+impl Drop for IrqsMasked {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: This restores what the core had. Without `nomem`, no access moves below it.
+        unsafe { asm!("msr daif, {}", in(reg) self.daif, options(nostack, preserves_flags)) };
+    }
+}
+
+/// Lets asynchronous aborts through, so that a bad bus access is reported and not left pending.
+pub fn unmask_serror() {
+    // SAFETY: The vectors are in place since entry.
+    unsafe { asm!("msr daifclr, #4", options(nostack, preserves_flags)) };
+}
+
+/// The generic timer's count.
+#[inline]
+pub fn counter() -> u64 {
+    // The counter may otherwise be read ahead of the instructions before it.
+    barrier::isb(barrier::SY);
+    CNTVCT_EL0.get()
+}
+
+/// Counts per second, as firmware declared it.
+#[inline]
+pub fn counter_frequency() -> u64 {
+    CNTFRQ_EL0.get() & u64::from(u32::MAX)
+}
+
+/// The address of this core's record.
+#[inline(always)]
+pub fn core_pointer() -> usize {
+    TPIDR_EL1.get() as usize
+}
+
+/// Whether this core has thread-local storage yet.
+#[inline]
+pub fn has_thread_pointer() -> bool {
+    TPIDR_EL0.get() != 0
+}
+
+/// Points this core at its thread-local storage.
+///
+/// # Safety
+///
+/// `block` must be a new TLS block that lives as long as the core runs. The compiler takes the
+/// pointer for a constant, so the calling function must not itself use a thread-local.
+pub unsafe fn set_thread_pointer(block: *mut u8) {
+    TPIDR_EL0.set(block.expose_provenance() as u64);
+}
+
+/// Reads a word that may belong to anything, or be uninitialised, as Rust's own reads may not.
+///
+/// # Safety
+///
+/// `address` must be aligned, and in mapped RAM.
+#[inline]
+pub unsafe fn peek(address: usize) -> usize {
+    let word;
+    // SAFETY: The caller vouches for the address, and a load from RAM has no effect.
+    unsafe {
+        asm!("ldr {}, [{}]", lateout(reg) word, in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+    word
+}

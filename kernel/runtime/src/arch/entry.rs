@@ -1,0 +1,31 @@
+//! The image's first instructions. They do what Rust cannot: relocate, clear bss, find a stack.
+
+use core::arch::global_asm;
+
+use landingpad_linker::{ARM64_FLAGS, ARM64_MAGIC, MAGIC, Unwinder, VERSION};
+
+use crate::{boot, per_core};
+
+const UNWINDER: Unwinder = if cfg!(feature = "unwinder-libgcc") {
+    Unwinder::Libgcc
+} else {
+    Unwinder::Dwarf
+};
+
+global_asm!(
+    include_str!("entry.s"),
+    ARM64_FLAGS = const ARM64_FLAGS,
+    ARM64_MAGIC = const ARM64_MAGIC,
+    MAGIC = const MAGIC,
+    VERSION = const VERSION,
+    UNWINDER = const UNWINDER as u8,
+    BOOT_CORE = sym per_core::BOOT_CORE,
+    before_mmu = sym boot::before_mmu,
+    after_mmu = sym boot::after_mmu,
+);
+
+unsafe extern "C" {
+    /// Stops this core for good, touching neither memory nor a device.
+    #[link_name = "landingpad_park"]
+    pub safe fn park() -> !;
+}

@@ -1,0 +1,91 @@
+//! A cursor over stack frames. It checks every read, so a corrupt stack only ends the walk.
+
+use super::unwind_info;
+use crate::arch::{Registers, cpu};
+use crate::{image, per_core};
+
+/// Clears a pointer authentication code from a return address.
+const ADDRESS_BITS: usize = (1 << 48) - 1;
+
+/// One activation of a function on this core's stack.
+///
+/// It is a snapshot. After the function has returned, [`caller`](Self::caller) stays safe but means
+/// nothing.
+#[derive(Clone)]
+pub struct Frame {
+    registers: Registers,
+    /// Whether `pc` is the instruction that was stopped, and not the one after a call.
+    interrupted: bool,
+}
+
+impl Frame {
+    /// The frame of the function that calls this.
+    #[inline(always)]
+    pub fn current() -> Self {
+        Self {
+            registers: Registers::here(),
+            interrupted: false,
+        }
+    }
+
+    /// The frame that an exception stopped.
+    pub(crate) fn interrupted(registers: Registers) -> Self {
+        Self {
+            registers,
+            interrupted: true,
+        }
+    }
+
+    /// Where the frame goes on: the address after the call that it is in.
+    pub fn pc(&self) -> usize {
+        self.registers.pc
+    }
+
+    /// The frame's stack pointer.
+    pub fn sp(&self) -> usize {
+        self.registers.sp
+    }
+
+    /// The address of the function's first instruction, if it has unwind information.
+    pub fn function_start(&self) -> Option<usize> {
+        unwind_info::function_start(self.instruction())
+    }
+
+    /// An address within the instruction that the frame is executing.
+    pub(super) fn instruction(&self) -> usize {
+        self.pc().wrapping_sub(if self.interrupted { 0 } else { 4 })
+    }
+
+    /// The frame that called this one. There is none at the end of the stack, or where the stack is
+    /// corrupt.
+    #[inline(never)]
+    pub fn caller(&self) -> Option<Self> {
+        let mut registers = if image::code().contains(&self.instruction()) {
+            unwind_info::step(self.instruction(), &self.registers, read_stack)?
+        } else if self.interrupted {
+            // A call through a bad pointer has run no instruction yet.
+            Registers {
+                pc: self.registers.x[Registers::LR],
+                ..self.registers
+            }
+        } else {
+            return None;
+        };
+        registers.pc &= ADDRESS_BITS;
+        // Only an interrupted function can be without a frame. This also rules out a cycle.
+        let advanced = registers.sp > self.sp() || self.interrupted && registers.sp == self.sp();
+        let caller = Self {
+            registers,
+            interrupted: false,
+        };
+        (advanced && image::code().contains(&caller.instruction())).then_some(caller)
+    }
+}
+
+/// The word at `address`, if that is on one of this core's stacks.
+fn read_stack(address: usize) -> Option<usize> {
+    let core = per_core::this();
+    let on_stack = core.stack.contains(address) || core.fault_stack.contains(address);
+    // SAFETY: The address is aligned, and stacks are mapped RAM.
+    (on_stack && address.is_multiple_of(size_of::<usize>())).then(|| unsafe { cpu::peek(address) })
+}

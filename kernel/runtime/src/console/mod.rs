@@ -1,0 +1,129 @@
+//! The serial console: [`print!`](crate::print), [`println!`](crate::println), and bytes both ways.
+//!
+//! Each `\n` goes out as `\r\n`. If the UART stops taking bytes for two seconds, output is dropped
+//! until it takes them again.
+
+mod device;
+
+use core::convert::Infallible;
+use core::{fmt, hint};
+
+pub(crate) use device::{Direct, direct_event, drain, uart, use_discovered_uart, use_early_uart};
+use embedded_io::{ErrorType, Read, ReadReady, Write};
+
+use crate::arch::cpu::IrqsMasked;
+use crate::fatal;
+use crate::sync::CoreLock;
+
+static LOCK: CoreLock = CoreLock::new();
+
+/// Prints to the console, in one piece.
+#[macro_export]
+macro_rules! print {
+    ($($argument:tt)*) => {
+        $crate::console::_print(::core::format_args!($($argument)*))
+    };
+}
+
+/// Prints a line to the console, in one piece.
+#[macro_export]
+macro_rules! println {
+    () => {
+        $crate::print!("\n")
+    };
+    ($($argument:tt)*) => {
+        $crate::print!("{}\n", ::core::format_args!($($argument)*))
+    };
+}
+
+#[doc(hidden)]
+#[inline(never)]
+pub fn _print(text: fmt::Arguments<'_>) {
+    let _lock = lock();
+    let _ = fmt::Write::write_fmt(&mut Console, text);
+}
+
+/// Sends an event line to the host.
+pub(crate) fn event(words: fmt::Arguments<'_>) {
+    let _lock = lock();
+    direct_event(words);
+}
+
+/// Keeps other cores and this core's interrupt handlers off the console.
+pub(crate) struct Lock {
+    outermost: bool,
+    _masked: IrqsMasked,
+}
+
+/// Takes the console. The holder may take it again, as when something that it prints panics.
+#[inline(never)]
+pub(crate) fn lock() -> Lock {
+    let masked = IrqsMasked::new();
+    // A fatal report does not wait: the holder may never run again.
+    Lock {
+        outermost: !fatal::in_progress() && LOCK.acquire(),
+        _masked: masked,
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if self.outermost {
+            LOCK.release();
+        }
+    }
+}
+
+/// The console, for code that takes a [`fmt::Write`] or the traits of [`embedded_io`].
+///
+/// Input is raw: there is no echo, and terminals send Enter as `\r`.
+#[derive(Clone, Copy, Debug)]
+pub struct Console;
+
+impl fmt::Write for Console {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let Ok(_) = self.write(text.as_bytes());
+        Ok(())
+    }
+}
+
+impl ErrorType for Console {
+    type Error = Infallible;
+}
+
+impl Write for Console {
+    fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
+        let _lock = lock();
+        device::send(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> Result<(), Infallible> {
+        drain();
+        Ok(())
+    }
+}
+
+impl Read for Console {
+    /// Waits for input, for as long as it takes, and returns what has come.
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Infallible> {
+        while !buffer.is_empty() {
+            // The lock is given up between tries, so that others can print meanwhile.
+            let _lock = lock();
+            if let Some(mut uart) = uart()
+                && uart.read_ready() == Ok(true)
+                && let Ok(count) = uart.read(buffer)
+            {
+                return Ok(count);
+            }
+            hint::spin_loop();
+        }
+        Ok(0)
+    }
+}
+
+impl ReadReady for Console {
+    fn read_ready(&mut self) -> Result<bool, Infallible> {
+        Ok(uart().is_some_and(|mut uart| uart.read_ready() == Ok(true)))
+    }
+}

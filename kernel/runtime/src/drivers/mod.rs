@@ -1,0 +1,6 @@
+//! Device drivers. They match on `compatible`, never on a board.
+
+mod ns16550;
+mod pl011;
+pub mod power;
+pub mod uart;

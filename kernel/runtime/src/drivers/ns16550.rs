@@ -1,0 +1,77 @@
+//! The 16550 family, as the firmware has set it up.
+//!
+//! The Raspberry Pi's mini UART is one as far as data and line status go, with 32-bit registers.
+
+use core::ptr;
+
+use tock_registers::{LocalRegisterCopy, register_bitfields};
+
+use super::uart::Status;
+
+const DATA: usize = 0;
+const LINE_STATUS: usize = 5;
+
+// On the mini UART, THRE promises room for one byte and not an empty FIFO, so we never send two.
+register_bitfields![u8, LineStatus [DR 0, THRE 5, TEMT 6]];
+
+#[derive(Clone, Copy)]
+pub struct Ns16550 {
+    base: usize,
+    shift: u8,
+    width: u8,
+}
+
+impl Ns16550 {
+    /// # Safety
+    ///
+    /// Register `n` of a 16550 must be at `base + (n << shift)`, take accesses of `width` bytes,
+    /// and be reachable as Device memory whenever this is used.
+    pub unsafe fn new(base: usize, shift: u8, width: u8) -> Self {
+        Self { base, shift, width }
+    }
+
+    fn address(&self, register: usize) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.base + (register << self.shift))
+    }
+
+    fn read(&self, register: usize) -> u8 {
+        let address = self.address(register);
+        // SAFETY: `new` was promised a register of this width here.
+        unsafe {
+            match self.width {
+                4 => address.cast::<u32>().read_volatile() as u8,
+                2 => address.cast::<u16>().read_volatile() as u8,
+                _ => address.read_volatile(),
+            }
+        }
+    }
+
+    fn write(&self, register: usize, value: u8) {
+        let address = self.address(register);
+        // SAFETY: `new` was promised a register of this width here.
+        unsafe {
+            match self.width {
+                4 => address.cast::<u32>().write_volatile(value.into()),
+                2 => address.cast::<u16>().write_volatile(value.into()),
+                _ => address.write_volatile(value),
+            }
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let status = LocalRegisterCopy::<u8, LineStatus::Register>::new(self.read(LINE_STATUS));
+        Status {
+            has_byte: status.is_set(LineStatus::DR),
+            has_room: status.is_set(LineStatus::THRE),
+            is_idle: status.is_set(LineStatus::TEMT),
+        }
+    }
+
+    pub fn put(&self, byte: u8) {
+        self.write(DATA, byte);
+    }
+
+    pub fn take(&self) -> u8 {
+        self.read(DATA)
+    }
+}

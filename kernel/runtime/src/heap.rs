@@ -1,0 +1,151 @@
+//! The heap behind `alloc`: all RAM that the image, the tree and reservations leave free.
+//!
+//! An allocation that fails panics, and so can be caught.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::cell::{Cell, UnsafeCell};
+use core::mem::MaybeUninit;
+use core::ptr::{self, NonNull};
+
+use landingpad_heap::Heap;
+use landingpad_platform::Region;
+
+use crate::arch::cpu::{self, IrqsMasked};
+use crate::fatal;
+use crate::sync::CoreLock;
+
+/// Enough for a hundred ordinary panics in flight or caught and kept.
+const RESERVE_SIZE: usize = 16 << 10;
+
+struct Allocator {
+    lock: CoreLock,
+    heaps: UnsafeCell<Heaps>,
+    reserve_memory: UnsafeCell<[MaybeUninit<u8>; RESERVE_SIZE]>,
+}
+
+struct Heaps {
+    main: Heap,
+    /// Serves exceptions when `main` is full.
+    reserve: linked_list_allocator::Heap,
+}
+
+// SAFETY: The cells are used only under the lock.
+unsafe impl Sync for Allocator {}
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator {
+    lock: CoreLock::new(),
+    heaps: UnsafeCell::new(Heaps {
+        main: Heap::new(),
+        reserve: linked_list_allocator::Heap::empty(),
+    }),
+    reserve_memory: UnsafeCell::new([MaybeUninit::uninit(); RESERVE_SIZE]),
+};
+
+#[thread_local]
+static MAY_USE_RESERVE: Cell<bool> = Cell::new(false);
+
+/// Runs `work` alone: other cores wait, and this one takes no interrupt.
+#[inline(always)]
+fn locked<R>(work: impl FnOnce(&mut Heaps) -> R) -> R {
+    let _masked = IrqsMasked::new();
+    if !ALLOCATOR.lock.acquire() {
+        corrupt();
+    }
+    // SAFETY: This core holds the lock, and did not before.
+    let result = work(unsafe { &mut *ALLOCATOR.heaps.get() });
+    ALLOCATOR.lock.release();
+    result
+}
+
+/// The allocator has panicked or faulted, and the report of that wants memory.
+#[cold]
+fn corrupt() -> ! {
+    fatal::abort(format_args!(
+        "the allocator failed: a double free, or a write outside a block?"
+    ))
+}
+
+#[cold]
+fn allocate_from_reserve(layout: Layout) -> Option<NonNull<u8>> {
+    if !(cpu::has_thread_pointer() && MAY_USE_RESERVE.get()) {
+        return None;
+    }
+    locked(|heaps| heaps.reserve.allocate_first_fit(layout).ok())
+}
+
+// SAFETY: Both heaps hand out blocks that fit the layout and overlap nothing, and each block goes
+// back to the heap that it came from.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline(never)]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let block = locked(|heaps| heaps.main.allocate(layout));
+        block
+            .or_else(|| allocate_from_reserve(layout))
+            .map_or(ptr::null_mut(), NonNull::as_ptr)
+    }
+
+    #[inline(never)]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let from_reserve =
+            block.addr().wrapping_sub(self.reserve_memory.get().addr()) < RESERVE_SIZE;
+        // SAFETY: The caller passes a block from `alloc`, with its layout.
+        locked(|heaps| unsafe {
+            let block = NonNull::new_unchecked(block);
+            if from_reserve {
+                heaps.reserve.deallocate(block, layout);
+            } else {
+                heaps.main.deallocate(block, layout);
+            }
+        });
+    }
+}
+
+/// Gives `ranges` to the heap.
+///
+/// # Safety
+///
+/// This may be called once. The ranges must be mapped RAM that nothing else uses.
+pub(crate) unsafe fn init(ranges: impl Iterator<Item = Region>) {
+    // SAFETY: The caller hands the ranges over, and the reserve's memory is used for nothing else.
+    locked(|heaps| unsafe {
+        heaps
+            .reserve
+            .init(ALLOCATOR.reserve_memory.get().cast(), RESERVE_SIZE);
+        for range in ranges {
+            heaps.main.add(
+                ptr::with_exposed_provenance_mut(range.base as usize),
+                range.size as usize,
+            );
+        }
+    });
+}
+
+/// Runs `allocate`, which must not unwind, with the reserve open to it.
+#[inline(always)]
+pub(crate) fn with_reserve<R>(allocate: impl FnOnce() -> R) -> R {
+    let before = MAY_USE_RESERVE.replace(true);
+    let result = allocate();
+    MAY_USE_RESERVE.set(before);
+    result
+}
+
+#[alloc_error_handler]
+fn out_of_memory(layout: Layout) -> ! {
+    if MAY_USE_RESERVE.get() {
+        fatal::abort(format_args!(
+            "cannot throw: the heap and the reserve for exceptions are both full"
+        ));
+    }
+    panic!("memory allocation of {} bytes failed", layout.size())
+}
+
+/// The size of the heap in bytes.
+pub fn size() -> usize {
+    locked(|heaps| heaps.main.size())
+}
+
+/// The bytes that are allocated now, as the allocator rounds them.
+pub fn used() -> usize {
+    locked(|heaps| heaps.main.used() + heaps.reserve.used())
+}

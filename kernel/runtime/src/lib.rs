@@ -1,0 +1,55 @@
+//! A small bare-metal AArch64 kernel on which panics and exceptions unwind.
+//!
+//! ```ignore
+//! #![no_std]
+//! #![no_main]
+//!
+//! use landingpad::{panic, println};
+//!
+//! #[landingpad::main]
+//! fn main() {
+//!     let outcome = panic::catch_unwind(|| panic!("on bare metal"));
+//!     println!("caught: {}", outcome.is_err());
+//! }
+//! ```
+//!
+//! When `main` starts, the core is at EL1 with the MMU, the caches and FP on and interrupts masked,
+//! and the console, the heap and thread-local storage are ready.
+
+#![no_std]
+#![feature(
+    alloc_error_handler,
+    core_intrinsics,
+    never_type,
+    panic_can_unwind,
+    thread_local
+)]
+#![expect(
+    internal_features,
+    reason = "only the intrinsic can catch an exception of any language"
+)]
+
+extern crate alloc;
+
+mod arch;
+pub mod backtrace;
+mod boot;
+pub mod console;
+mod drivers;
+pub mod env;
+pub mod exception;
+mod fatal;
+pub mod fault;
+pub mod heap;
+mod image;
+mod memory;
+pub mod panic;
+mod per_core;
+pub mod platform;
+pub mod process;
+pub mod sync;
+pub mod testing;
+mod time;
+mod tls;
+
+pub use landingpad_macros::{main, test};

@@ -1,0 +1,93 @@
+//! Panics, which unwind as they do in hosted Rust.
+//!
+//! A panic prints its message, and carries it as a `&'static str` or a `String`. One that nothing
+//! catches adds a backtrace, runs the destructors on its stack, and exits with status 101.
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use core::any::Any;
+use core::cell::Cell;
+use core::fmt::{self, Write};
+use core::panic::PanicInfo;
+
+use crate::arch::cpu;
+use crate::exception::{ForeignException, raise};
+use crate::sync::Hook;
+use crate::{fatal, heap, println};
+
+// SAFETY: The type is a function pointer.
+static HOOK: Hook<fn(&PanicInfo<'_>)> = unsafe { Hook::new() };
+
+/// Set from a panic's start until it begins to unwind.
+#[thread_local]
+static STARTING: Cell<bool> = Cell::new(false);
+
+/// Runs `body`, and returns the payload of any panic or [`throw`](crate::exception::throw) that leaves it.
+///
+/// An exception of another language is destroyed, and becomes a [`ForeignException`].
+#[inline]
+pub fn catch_unwind<R>(body: impl FnOnce() -> R) -> Result<R, Box<dyn Any + Send>> {
+    unwinding::panicking::catch_unwind(body).map_err(|thrown: Option<raise::Thrown>| match thrown {
+        Some(thrown) => thrown.into_payload(),
+        None => Box::new(ForeignException),
+    })
+}
+
+/// Unwinds with `payload`, without printing anything.
+#[inline]
+pub fn resume_unwind(payload: Box<dyn Any + Send>) -> ! {
+    raise::start(payload, None)
+}
+
+/// Whether a panic or a [`throw`](crate::exception::throw) is unwinding on this core.
+pub fn panicking() -> bool {
+    STARTING.get() || raise::in_flight()
+}
+
+/// Sets a function to run at each panic in place of printing its message. `None` restores that.
+pub fn set_hook(hook: Option<fn(&PanicInfo<'_>)>) {
+    HOOK.set(hook);
+}
+
+#[panic_handler]
+fn on_panic(info: &PanicInfo<'_>) -> ! {
+    if !cpu::has_thread_pointer() || fatal::in_progress() || !info.can_unwind() {
+        fatal::abort(format_args!("{info}"));
+    }
+    if STARTING.replace(true) {
+        // The message may be what panics, so only the place is shown.
+        match info.location() {
+            Some(place) => {
+                fatal::abort(format_args!("panicked at {place} while reporting a panic"))
+            }
+            None => fatal::abort(format_args!("panicked while reporting a panic")),
+        }
+    }
+    match HOOK.get() {
+        Some(hook) => hook(info),
+        None => println!("{info}"),
+    }
+    let payload = heap::with_reserve(|| payload_of(info));
+    STARTING.set(false);
+    raise::start(payload, None)
+}
+
+fn payload_of(info: &PanicInfo<'_>) -> Box<dyn Any + Send> {
+    if let Some(text) = info.message().as_str() {
+        return Box::new(text);
+    }
+    let mut message = Message(String::new());
+    let _ = write!(message, "{}", info.message());
+    Box::new(message.0)
+}
+
+/// A string that stops growing, without failing, when there is no more memory for it.
+struct Message(String);
+
+impl Write for Message {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.try_reserve(text.len()).map_err(|_| fmt::Error)?;
+        self.0.push_str(text);
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Catching by type, and `finally`.
+
+use alloc::string::String;
+use core::hint::black_box;
+
+use landingpad::exception::{catch, finally, throw};
+use landingpad::heap;
+
+use crate::support::{Failure, Log, failure, message, payload_of};
+
+#[landingpad::test]
+fn the_wrong_handler_lets_it_pass() {
+    let log = Log::default();
+    let outer = catch::<Failure, _>(|| {
+        let _between = log.on_drop("between");
+        let _ = catch::<u32, ()>(|| throw(failure(2)));
+        log.note("after the wrong handler");
+    });
+    assert_eq!(outer, Err(failure(2)));
+    assert_eq!(log.entries(), ["between"]);
+}
+
+#[landingpad::test]
+fn the_nearest_handler_wins() {
+    assert_eq!(
+        catch::<u32, _>(|| catch::<u32, ()>(|| throw(4_u32))),
+        Ok(Err(4))
+    );
+}
+
+#[landingpad::test]
+fn a_panic_passes_a_typed_handler() {
+    let payload = payload_of(|| _ = catch::<Failure, ()>(|| panic!("not a Failure")));
+    assert_eq!(message(&*payload), "not a Failure");
+}
+
+#[landingpad::test]
+fn an_over_aligned_value_arrives_whole() {
+    #[derive(Debug, PartialEq)]
+    #[repr(align(256))]
+    struct Wide([u8; 300]);
+    assert_eq!(
+        catch::<Wide, ()>(|| throw(Wide([9; 300]))),
+        Err(Wide([9; 300]))
+    );
+}
+
+#[landingpad::test]
+fn finally_runs_once_without_an_exception() {
+    let log = Log::default();
+    assert_eq!(finally(|| black_box(3), || log.note("finally")), 3);
+    assert_eq!(log.entries(), ["finally"]);
+}
+
+#[landingpad::test]
+fn finally_runs_once_after_the_bodys_drops() {
+    let log = Log::default();
+    let body = || {
+        let _local = log.on_drop("local");
+        throw(failure(3))
+    };
+    assert_eq!(
+        catch::<Failure, ()>(|| finally(body, || log.note("finally"))),
+        Err(failure(3))
+    );
+    assert_eq!(log.entries(), ["local", "finally"]);
+}
+
+#[landingpad::test]
+fn finally_that_throws_runs_once_and_replaces_the_exception() {
+    for body_throws in [false, true] {
+        let before = heap::used();
+        let mut runs = 0;
+        let body = || {
+            if black_box(body_throws) {
+                throw(String::from("from the body"));
+            }
+        };
+        let cleanup = || {
+            runs += 1;
+            throw(8_u32)
+        };
+        assert_eq!(catch::<u32, ()>(|| finally(body, cleanup)), Err(8));
+        assert_eq!((runs, heap::used()), (1, before));
+        assert!(!landingpad::panic::panicking());
+    }
+}

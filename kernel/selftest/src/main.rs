@@ -1,0 +1,34 @@
+//! The self-test kernel. It says what it has booted on, and tests the runtime through its public API.
+
+#![no_std]
+#![no_main]
+
+extern crate alloc;
+
+mod cpu;
+mod exception;
+mod frames;
+mod heap;
+mod startup;
+mod support;
+mod unwind;
+
+use landingpad::{platform, println};
+
+#[landingpad::main]
+fn main() -> u8 {
+    println!("model:   {}", platform::model().unwrap_or("unknown"));
+    println!(
+        "entered: EL{}, running at EL{}",
+        platform::entry_level(),
+        cpu::level()
+    );
+    for range in platform::memory() {
+        println!("memory:  {range}");
+    }
+    let (compatible, base) = platform::console();
+    println!("console: {compatible} at {base:#x}");
+    println!("image:   {}", platform::image());
+    println!("heap:    {} KiB", landingpad::heap::size() >> 10);
+    landingpad::testing::run()
+}

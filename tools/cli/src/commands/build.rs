@@ -1,0 +1,48 @@
+//! `landingpad build`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::board::Board;
+use crate::files::write_whole;
+use crate::program::{Spec, elf_beside};
+
+/// Write a program as a raw arm64 Image, with its ELF beside it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  landingpad build --selftest -o Image
+  landingpad build --release --board rpi4 -o kernel8.img")]
+pub struct Args {
+    #[command(flatten)]
+    program: Spec,
+
+    /// Report a missing or damaged device tree on this board's UART: a name, or a .toml file
+    #[arg(long)]
+    board: Option<PathBuf>,
+
+    /// Where to write the Image
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+/// Runs the command.
+pub fn run(args: Args) -> Result<u8> {
+    let board = args.board.map(Board::load).transpose()?;
+    let mut program = args.program.build()?;
+    if let Some(board) = &board {
+        program.set_board(board);
+    }
+    write_whole(&args.output, &program.image)?;
+    eprintln!(
+        "wrote {} ({} bytes)",
+        args.output.display(),
+        program.image.len()
+    );
+    if let Some(elf) = &program.elf {
+        let path = elf_beside(&args.output);
+        write_whole(&path, elf)?;
+        eprintln!("wrote {}", path.display());
+    }
+    Ok(0)
+}

@@ -1,0 +1,89 @@
+//! From a linked ELF to the raw arm64 Image that bootloaders take.
+
+use anyhow::{Context, Result, bail, ensure};
+use landingpad_linker::{self as linker, EarlyUart, Header};
+use object::elf::{EM_AARCH64, PT_LOAD, R_AARCH64_RELATIVE, Rela64};
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
+use object::{LittleEndian as Le, Object, ObjectSection};
+
+use crate::board::{EarlyConsole, UartKind};
+
+/// Code reaches its data through `adrp`, and backtraces hold 32-bit offsets.
+const MAX_IMAGE_SIZE: u64 = 1 << 30;
+
+const NOT_OURS: &str = "it is not a Landing Pad program";
+
+/// The Image of the program in `elf`.
+pub fn from_elf(elf: &[u8]) -> Result<Vec<u8>> {
+    let file = ElfFile64::<Le>::parse(elf).context("it is not a 64-bit little-endian ELF file")?;
+    ensure!(
+        file.elf_header().e_machine(Le) == EM_AARCH64,
+        "{NOT_OURS}: it is not built for AArch64"
+    );
+    ensure!(
+        file.section_by_name(".head").is_some(),
+        "{NOT_OURS}: it was not linked with landingpad.ld"
+    );
+    check_relocations(&file)?;
+
+    let mut image = Vec::new();
+    for segment in file
+        .elf_program_headers()
+        .iter()
+        .filter(|segment| segment.p_type(Le) == PT_LOAD)
+    {
+        let bytes = segment.data(Le, elf).ok().context("it is cut short")?;
+        if bytes.is_empty() {
+            continue;
+        }
+        let start = segment.p_vaddr(Le);
+        ensure!(
+            start.saturating_add(bytes.len() as u64) <= MAX_IMAGE_SIZE,
+            "its image is larger than the limit of 1 GiB"
+        );
+        ensure!(start >= image.len() as u64, "its segments overlap");
+        image.resize(start as usize, 0);
+        image.extend_from_slice(bytes);
+    }
+    Header::read(&image).context(NOT_OURS)?;
+    Ok(image)
+}
+
+/// The entry code applies only the relocation that adds the load address.
+fn check_relocations(file: &ElfFile64<'_, Le>) -> Result<()> {
+    let Some(section) = file.section_by_name(".rela.dyn") else {
+        return Ok(());
+    };
+    let entries = object::pod::slice_from_all_bytes::<Rela64<Le>>(section.data()?);
+    for entry in entries.ok().context("its relocations are damaged")? {
+        match entry.r_type(Le, false) {
+            R_AARCH64_RELATIVE => {}
+            other => bail!(
+                "it needs a dynamic linker for a relocation of type {other:?} at {:#x}; \
+                 ifuncs and shared libraries are not supported",
+                entry.r_offset.get(Le)
+            ),
+        }
+    }
+    Ok(())
+}
+
+/// Records `console` in `image`, which [`from_elf`] made.
+pub fn set_early_console(image: &mut [u8], console: &EarlyConsole) {
+    let kind = match console.kind {
+        UartKind::Pl011 => linker::UartKind::Pl011,
+        UartKind::MiniUart => linker::UartKind::MiniUart,
+        UartKind::Ns16550 => linker::UartKind::Ns16550,
+    };
+    let uart = EarlyUart {
+        kind,
+        base: console.base,
+        shift: console.shift(),
+        width: console.width(),
+    };
+    uart.write(
+        image
+            .first_chunk_mut()
+            .expect("the image's header was checked"),
+    );
+}

@@ -1,0 +1,114 @@
+//! Building a program with Cargo.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::Program;
+use crate::{cache, sdk, toolchain};
+
+/// A `cargo build` for the target, to which flags can still be added.
+pub struct CargoBuild {
+    /// The command.
+    pub command: Command,
+    /// The lock file that our builds in the same target folder take turns on.
+    turn: PathBuf,
+}
+
+/// The part of Cargo's JSON messages that names a result.
+#[derive(Deserialize)]
+struct Message {
+    executable: Option<PathBuf>,
+}
+
+impl CargoBuild {
+    /// Builds the crate in `folder`, with that folder's toolchain and settings.
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        let folder = folder
+            .canonicalize()
+            .with_context(|| format!("cannot use {}", folder.display()))?;
+        ensure!(
+            folder
+                .ancestors()
+                .any(|folder| folder.join("Cargo.toml").exists()),
+            "{} holds no crate. Name a program, or pass --selftest, or start one with `landingpad new`",
+            folder.display()
+        );
+        let mut build = Self::new(&folder)?;
+        let sdk = sdk::root().and_then(|root| Ok(root.canonicalize()?));
+        if sdk.is_ok_and(|sdk| folder.starts_with(sdk.join("kernel"))) {
+            build.use_sdk_target_dir()?;
+        }
+        Ok(build)
+    }
+
+    /// Builds one of the packages that come with Landing Pad.
+    pub fn in_sdk(package: &str) -> Result<Self> {
+        let mut build = Self::new(&sdk::root()?)?;
+        build.command.args(["--package", package]);
+        build.use_sdk_target_dir()?;
+        Ok(build)
+    }
+
+    fn new(folder: &Path) -> Result<Self> {
+        let mut command = toolchain::cargo()?;
+        command
+            .current_dir(folder)
+            .args(["build", "--target", toolchain::TARGET]);
+        command.arg("--message-format=json-render-diagnostics");
+        let mut hasher = std::hash::DefaultHasher::new();
+        std::hash::Hash::hash(folder, &mut hasher);
+        let turn = cache::dir()?.join(format!(
+            "build-{:x}.lock",
+            std::hash::Hasher::finish(&hasher)
+        ));
+        Ok(Self { command, turn })
+    }
+
+    fn use_sdk_target_dir(&mut self) -> Result<()> {
+        let target = sdk::target_dir()?;
+        fs::create_dir_all(&target)
+            .with_context(|| format!("cannot create {}", target.display()))?;
+        self.command.arg("--target-dir").arg(&target);
+        self.turn = target.join("landingpad.lock");
+        Ok(())
+    }
+
+    /// Runs the build, which must give one executable.
+    pub fn run(mut self) -> Result<Program> {
+        // Builds with different flags put their results at the same path, so ours must be read
+        // before the next one starts.
+        let _turn = cache::lock(&self.turn)?;
+        let output = self
+            .command
+            .stdin(Stdio::null())
+            .stderr(Stdio::inherit())
+            .output();
+        let output = output.context("cannot run cargo")?;
+        ensure!(output.status.success(), "the build failed");
+
+        let messages = String::from_utf8_lossy(&output.stdout);
+        let executables: Vec<PathBuf> = messages
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Message>(line).ok()?.executable)
+            .collect();
+        match executables.as_slice() {
+            [elf] => Program::read(elf),
+            [] => bail!("the crate has no binary to boot"),
+            several => {
+                let mut names: Vec<_> = several
+                    .iter()
+                    .filter_map(|path| path.file_name()?.to_str())
+                    .collect();
+                names.sort_unstable();
+                bail!(
+                    "the crate has several binaries; choose one with --bin: {}",
+                    names.join(", ")
+                )
+            }
+        }
+    }
+}

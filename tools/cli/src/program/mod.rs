@@ -1,0 +1,153 @@
+//! What the user calls PROGRAM, and its way to a bootable Image.
+
+pub mod cargo;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use landingpad_linker::Header;
+
+use crate::board::Board;
+use crate::kernel_image;
+use cargo::CargoBuild;
+
+/// Far above any program that a board could load, and keeps a mistyped path from being read whole.
+const MAX_FILE_SIZE: u64 = 2 << 30;
+
+/// Which program to build, and how.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Spec {
+    /// A crate's folder, or an ELF or Image built for this runtime [default: the current folder]
+    #[arg(value_name = "PROGRAM")]
+    pub paths: Vec<PathBuf>,
+
+    /// Take the self-test kernel as the program
+    #[arg(long, conflicts_with = "paths")]
+    pub selftest: bool,
+
+    /// Take this binary, of a crate that has several
+    #[arg(long, value_name = "NAME", conflicts_with = "selftest")]
+    pub bin: Option<String>,
+
+    /// Build with optimisation
+    #[arg(long)]
+    pub release: bool,
+
+    /// What unwinds the stack
+    #[arg(long, value_enum)]
+    pub unwinder: Option<Unwinder>,
+}
+
+/// The choices of `--unwinder`.
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unwinder {
+    /// The `unwinding` crate, which interprets DWARF
+    Dwarf,
+}
+
+impl Unwinder {
+    /// The runtime's Cargo feature that selects it, as a dependent crate names it.
+    pub fn feature(self) -> Option<&'static str> {
+        match self {
+            Self::Dwarf => Some("landingpad/unwinder-dwarf"),
+        }
+    }
+}
+
+/// A program that is ready to boot.
+#[derive(Clone)]
+pub struct Program {
+    /// The ELF, with its symbols. A program that was given as an Image has one if it lay beside it.
+    pub elf: Option<Vec<u8>>,
+    /// The raw arm64 Image.
+    pub image: Vec<u8>,
+}
+
+impl Spec {
+    /// Builds or reads the program.
+    pub fn build(&self) -> Result<Program> {
+        if self.selftest {
+            return self
+                .with_flags(CargoBuild::in_sdk("landingpad-selftest")?)
+                .run();
+        }
+        match self.paths.as_slice() {
+            [] => self.build_crate(Path::new(".")),
+            [folder] if folder.is_dir() => self.build_crate(folder),
+            [file] => {
+                ensure!(
+                    !self.release && self.unwinder.is_none() && self.bin.is_none(),
+                    "{} is already built, so --release, --unwinder and --bin cannot apply",
+                    file.display()
+                );
+                Program::read(file)
+            }
+            several => bail!("got {} programs, and takes one", several.len()),
+        }
+    }
+
+    fn build_crate(&self, folder: &Path) -> Result<Program> {
+        self.with_flags(CargoBuild::in_folder(folder)?).run()
+    }
+
+    fn with_flags(&self, mut build: CargoBuild) -> CargoBuild {
+        if self.release {
+            build.command.arg("--release");
+        }
+        if let Some(name) = &self.bin {
+            build.command.arg(format!("--bin={name}"));
+        }
+        if let Some(feature) = self.unwinder.and_then(Unwinder::feature) {
+            build.command.args(["--features", feature]);
+        }
+        build
+    }
+}
+
+impl Program {
+    /// The program in `elf`.
+    pub fn from_elf(elf: Vec<u8>) -> Result<Self> {
+        Ok(Self {
+            image: kernel_image::from_elf(&elf)?,
+            elf: Some(elf),
+        })
+    }
+
+    /// Reads an ELF or an Image.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            ensure!(
+                fs::metadata(path)?.len() <= MAX_FILE_SIZE,
+                "it is larger than the limit of 2 GiB"
+            );
+            let bytes = fs::read(path)?;
+            if bytes.starts_with(b"\x7fELF") {
+                return Self::from_elf(bytes);
+            }
+            Header::read(&bytes).context("it is no ELF file")?;
+            Ok(Self {
+                image: bytes,
+                elf: fs::read(elf_beside(path)).ok(),
+            })
+        };
+        read().with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    /// Records the board's early console in the Image, for reports about a bad device tree.
+    pub fn set_board(&mut self, board: &Board) {
+        if let Some(console) = &board.early_console {
+            kernel_image::set_early_console(&mut self.image, console);
+        }
+    }
+}
+
+/// Where the ELF of the Image at `path` is kept: `Image` has `Image.elf`, `a.img` has `a.elf`.
+pub fn elf_beside(path: &Path) -> PathBuf {
+    let is_suffix = |extension: &std::ffi::OsStr| extension == "img" || extension == "bin";
+    if path.extension().is_some_and(is_suffix) {
+        path.with_extension("elf")
+    } else {
+        path.with_added_extension("elf")
+    }
+}
