@@ -35,6 +35,7 @@ mod arch;
 pub mod backtrace;
 mod boot;
 pub mod console;
+pub mod device;
 mod drivers;
 pub mod env;
 pub mod exception;
@@ -49,7 +50,7 @@ pub mod platform;
 pub mod process;
 pub mod sync;
 pub mod testing;
-mod time;
+pub mod time;
 mod tls;
 
 pub use landingpad_macros::{main, test};

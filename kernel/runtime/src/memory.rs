@@ -84,7 +84,6 @@ pub fn usable<'p>(platform: &'p Platform<'p>) -> Usable<'p> {
 }
 
 /// Works on the live tables, which `edit` can add to but not change.
-#[allow(dead_code, reason = "not every build maps anything after boot")]
 pub fn with_tables<R>(edit: impl FnOnce(&mut PageTables<'_>) -> R) -> R {
     let _masked = IrqsMasked::new();
     let _editing = EDITING.lock();

@@ -1,11 +1,91 @@
-//! Time, by the generic timer's counter.
+//! Time, by the generic timer's counter, which all cores share.
 
 use core::hint;
+use core::ops::{Add, AddAssign, Sub};
+use core::time::Duration;
 
 use crate::arch::cpu;
 
 /// Stands in where no firmware has set CNTFRQ. It is the Pi 4's rate, and near QEMU's.
 const USUAL_FREQUENCY: u64 = 54_000_000;
+const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+/// A reading of a clock that never goes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Instant(pub(crate) u64);
+
+impl Instant {
+    /// The present.
+    #[inline]
+    pub fn now() -> Self {
+        Self(cpu::counter())
+    }
+
+    /// The time from this instant to the present.
+    pub fn elapsed(self) -> Duration {
+        Self::now() - self
+    }
+
+    /// The time from `earlier` to this instant, or zero if that is later.
+    pub fn duration_since(self, earlier: Self) -> Duration {
+        let (ticks, rate) = (self.0.saturating_sub(earlier.0), frequency());
+        Duration::new(
+            ticks / rate,
+            (ticks % rate * NANOS_PER_SECOND / rate) as u32,
+        )
+    }
+
+    /// The first tick that is at least `duration` later, if the counter gets that far.
+    pub fn checked_add(self, duration: Duration) -> Option<Self> {
+        let rate = frequency();
+        let fraction = (u64::from(duration.subsec_nanos()) * rate).div_ceil(NANOS_PER_SECOND);
+        let ticks = duration
+            .as_secs()
+            .checked_mul(rate)?
+            .checked_add(fraction)?;
+        self.0.checked_add(ticks).map(Self)
+    }
+}
+
+/// Stops at the counter's last tick, so that `Duration::MAX` can stand for "never".
+impl Add<Duration> for Instant {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        self.checked_add(duration).unwrap_or(Self(u64::MAX))
+    }
+}
+
+impl AddAssign<Duration> for Instant {
+    fn add_assign(&mut self, duration: Duration) {
+        *self = *self + duration;
+    }
+}
+
+impl Sub for Instant {
+    type Output = Duration;
+
+    fn sub(self, earlier: Self) -> Duration {
+        self.duration_since(earlier)
+    }
+}
+
+/// Spins for at least `duration`.
+pub fn delay(duration: Duration) {
+    let end = Instant::now() + duration;
+    // The first reading may have come at the very end of its tick.
+    while Instant::now() <= end {
+        hint::spin_loop();
+    }
+}
+
+/// Ticks per second. It fits 32 bits.
+pub(crate) fn frequency() -> u64 {
+    match cpu::counter_frequency() {
+        0 => USUAL_FREQUENCY,
+        declared => declared,
+    }
+}
 
 /// Polls `ready` until it holds or `milliseconds` have passed, and returns whether it held.
 #[inline(never)]
@@ -13,11 +93,7 @@ pub(crate) fn poll(milliseconds: u32, ready: &mut dyn FnMut() -> bool) -> bool {
     if ready() {
         return true;
     }
-    let frequency = match cpu::counter_frequency() {
-        0 => USUAL_FREQUENCY,
-        declared => declared,
-    };
-    let (start, ticks) = (cpu::counter(), frequency * u64::from(milliseconds) / 1000);
+    let (start, ticks) = (cpu::counter(), frequency() * u64::from(milliseconds) / 1000);
     loop {
         // Read the clock first, so that being held up between the two cannot look like a timeout.
         let late = cpu::counter().wrapping_sub(start) >= ticks;

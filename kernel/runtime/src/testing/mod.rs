@@ -16,6 +16,13 @@ unsafe extern "C" {
     static __landingpad_tests_end: u8;
 }
 
+struct Skipped(alloc::string::String);
+
+/// Ends the running test, which is reported as ignored for `reason`.
+pub fn skip(reason: impl core::fmt::Display) -> ! {
+    crate::exception::throw(Skipped(alloc::format!("{reason}")))
+}
+
 /// Runs every test, and returns the status to exit with.
 pub fn run() -> u8 {
     let start = (&raw const __landingpad_tests_start).expose_provenance();
@@ -27,7 +34,7 @@ pub fn run() -> u8 {
     tests.sort_by_key(|test| test.path);
 
     println!("running {count} tests");
-    let mut failed = 0;
+    let (mut failed, mut ignored) = (0, 0);
     for test in tests {
         print!(
             "test {} ... ",
@@ -35,14 +42,20 @@ pub fn run() -> u8 {
                 .split_once("::")
                 .map_or(test.path, |(_, name)| name)
         );
-        let passed = matches!(panic::catch_unwind(test.run), Ok(0));
+        let outcome = panic::catch_unwind(test.run);
+        if let Some(Skipped(why)) = outcome.as_ref().err().and_then(|e| e.downcast_ref()) {
+            println!("ignored, {why}");
+            ignored += 1;
+            continue;
+        }
+        let passed = matches!(outcome, Ok(0));
         failed += usize::from(!passed);
         println!("{}", if passed { "ok" } else { "FAILED" });
     }
     let verdict = if failed == 0 { "ok" } else { "FAILED" };
     println!(
-        "test result: {verdict}. {} passed; {failed} failed; 0 ignored",
-        count - failed
+        "test result: {verdict}. {} passed; {failed} failed; {ignored} ignored",
+        count - failed - ignored
     );
     if failed == 0 {
         0
