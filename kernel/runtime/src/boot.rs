@@ -38,6 +38,11 @@ pub extern "C" fn before_mmu(tree_address: usize, entry_level: u8) {
 pub extern "C-unwind" fn after_mmu() -> ! {
     console::event(format_args!("boot"));
     cpu::unmask_serror();
+    #[cfg(not(any(feature = "unwinder-dwarf", feature = "unwinder-libgcc")))]
+    // SAFETY: This is the boot core, and nothing has thrown yet.
+    unsafe {
+        crate::unwinder::init()
+    };
     // SAFETY: This is the only call, and nothing else uses the RAM that the platform leaves free.
     unsafe { heap::init(memory::usable(platform::get())) };
     tls::init();

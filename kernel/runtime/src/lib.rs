@@ -52,5 +52,7 @@ pub mod sync;
 pub mod testing;
 pub mod time;
 mod tls;
+#[cfg(not(any(feature = "unwinder-dwarf", feature = "unwinder-libgcc")))]
+mod unwinder;
 
 pub use landingpad_macros::{main, test};

@@ -75,8 +75,8 @@ impl Row {
     pub fn step(
         &self,
         Registers(registers): &Registers,
-        mut read: impl FnMut(u64) -> Option<u64>,
-        authenticate: impl Fn(u64, u64) -> u64,
+        read: &dyn Fn(u64) -> Option<u64>,
+        authenticate: fn(u64, u64) -> u64,
     ) -> Result<Registers, Stop> {
         if self.return_rule() == Rule::Undefined {
             return Err(Stop::Outermost);

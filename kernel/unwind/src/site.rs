@@ -51,6 +51,7 @@ pub struct Sites<'t> {
     blocks: &'t [u32],
     shapes: &'t [[u32; 2]],
     code_start: u32,
+    cxx_personality: u32,
 }
 
 impl<'t> Table<'t> {
@@ -62,11 +63,18 @@ impl<'t> Table<'t> {
             blocks: self.part(header::BLOCKS, header::GROUPS)?,
             shapes: self.part(header::SHAPES, header::BLOCKS)?.as_chunks().0,
             code_start: self.header[header::CODE_START],
+            cxx_personality: self.header[header::CXX_PERSONALITY],
         })
     }
 }
 
 impl Sites<'_> {
+    /// The address of the personality routine that an [`Action::Match`] asks.
+    #[inline(always)]
+    pub fn cxx_personality(&self) -> u32 {
+        self.cxx_personality
+    }
+
     /// The site of the call instruction at `address`.
     ///
     /// `None` means that nothing is precomputed, and [`Table::function`] has the answer: the stack

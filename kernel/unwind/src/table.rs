@@ -46,12 +46,6 @@ impl<'t> Table<'t> {
         }
     }
 
-    /// The address of the personality routine that an [`Action::Match`](crate::Action::Match) asks.
-    #[inline(always)]
-    pub fn cxx_personality(&self) -> u32 {
-        self.header[header::CXX_PERSONALITY]
-    }
-
     /// The words from the position in one header field to that in another.
     #[inline(always)]
     pub(crate) fn part(&self, start: usize, end: usize) -> Option<&'t [u32]> {

@@ -1,7 +1,7 @@
 //! From a linked ELF to the raw arm64 Image that bootloaders take.
 
 use anyhow::{Context, Result, bail, ensure};
-use landingpad_linker::{self as linker, EarlyUart, Header};
+use landingpad_linker::{self as linker, EarlyUart, Header, Unwinder};
 use object::elf::{EM_AARCH64, PT_LOAD, R_AARCH64_RELATIVE, Rela64};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{LittleEndian as Le, Object, ObjectSection};
@@ -45,8 +45,38 @@ pub fn from_elf(elf: &[u8]) -> Result<Vec<u8>> {
         image.resize(start as usize, 0);
         image.extend_from_slice(bytes);
     }
-    Header::read(&image).context(NOT_OURS)?;
+    match Header::read(&image).context(NOT_OURS)?.unwinder {
+        Unwinder::Table => add_table(&mut image, elf, &file)?,
+        Unwinder::Dwarf => {
+            if let Some(function) = landingpad_table::first_signing_function(elf)? {
+                bail!(
+                    "`{function}` signs its return address, which the dwarf unwinder cannot follow; \
+                     use another --unwinder, or compile without -mbranch-protection"
+                );
+            }
+        }
+        Unwinder::Libgcc => {}
+    }
     Ok(image)
+}
+
+/// Puts the unwind table in the place of the DWARF that it is compiled from, which ends the image.
+fn add_table(image: &mut Vec<u8>, elf: &[u8], file: &ElfFile64<'_, Le>) -> Result<()> {
+    let table = landingpad_table::compile(elf)?;
+    let bss = file.section_by_name(".bss").context(NOT_OURS)?.address();
+    let dwarf = file.section_by_name(".eh_frame").context(NOT_OURS)?;
+    ensure!(
+        dwarf.address() + dwarf.size() == image.len() as u64,
+        "a section that landingpad.ld does not name lies behind .eh_frame; \
+         give it a name that starts with .text., .data., .rodata. or .bss."
+    );
+    image.truncate(table.address as usize);
+    image.extend(table.to_bytes());
+    ensure!(
+        image.len() as u64 <= bss,
+        "its unwind table outgrows the room that is left for it; build with `--unwinder dwarf`"
+    );
+    Ok(())
 }
 
 /// The entry code applies only the relocation that adds the load address.

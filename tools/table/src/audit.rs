@@ -78,7 +78,7 @@ pub fn audit(elf: &[u8], words: &[u32]) -> Result<Audit, Failure> {
             }
         };
         let row = function.row(address).ok_or("a script is damaged")?;
-        let caller = row.step(&frame, |at| Some(made_up_memory(at)), made_up_key);
+        let caller = row.step(&frame, &|at| Some(made_up_memory(at)), made_up_key);
         check(caller == *expected, "the caller's registers")?;
         check(row.interrupt == fde.is_signal_trampoline(), "an interrupt")?;
         audit.instructions += 1;

@@ -6,14 +6,17 @@ use landingpad_linker::{ARM64_FLAGS, ARM64_MAGIC, MAGIC, Unwinder, VERSION};
 
 use crate::{boot, per_core};
 
-const UNWINDER: Unwinder = if cfg!(feature = "unwinder-libgcc") {
+const UNWINDER: Unwinder = if cfg!(feature = "unwinder-dwarf") {
+    Unwinder::Dwarf
+} else if cfg!(feature = "unwinder-libgcc") {
     Unwinder::Libgcc
 } else {
-    Unwinder::Dwarf
+    Unwinder::Table
 };
 
 global_asm!(
     include_str!("entry.s"),
+    include_str!("signing.s"),
     ARM64_FLAGS = const ARM64_FLAGS,
     ARM64_MAGIC = const ARM64_MAGIC,
     MAGIC = const MAGIC,

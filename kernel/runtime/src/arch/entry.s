@@ -108,6 +108,7 @@ landingpad_entry:
     mov     x0, x19
     mov     x1, x20
     bl      {before_mmu}
+    bl      landingpad_sign_returns
 
     address x0, __stack_top
     mov     sp, x0

@@ -3,6 +3,8 @@
 pub mod cpu;
 mod el1;
 mod entry;
+#[cfg(not(any(feature = "unwinder-dwarf", feature = "unwinder-libgcc")))]
+pub mod landing;
 pub mod mmu;
 mod registers;
 pub mod smccc;

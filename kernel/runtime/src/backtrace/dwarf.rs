@@ -11,6 +11,7 @@ use gimli::{
     Vendor,
 };
 
+use super::{read_stack, without_signature};
 use crate::arch::Registers;
 
 type Bytes = EndianSlice<'static, LittleEndian>;
@@ -56,12 +57,9 @@ pub fn function_start(address: usize) -> Option<usize> {
     find(address).map(|(_, _, entry)| entry.initial_address() as usize)
 }
 
-/// The caller's registers, given those of a frame that is executing `address`.
-pub fn step(
-    address: usize,
-    callee: &Registers,
-    read: fn(usize) -> Option<usize>,
-) -> Option<Registers> {
+/// The caller's registers and whether it was interrupted, given those of a frame that is executing
+/// `address`.
+pub fn step(address: usize, callee: &Registers) -> Option<(Registers, bool)> {
     let (frames, bases, entry) = find(address)?;
     let mut context = UnwindContext::<usize, OnStack>::new_in();
     let row = entry
@@ -79,17 +77,24 @@ pub fn step(
         sp: value(register)?.wrapping_add(offset as usize),
         ..*callee
     };
+    let cfa = caller.sp;
     for (Register(number), rule) in row.registers() {
-        let Some(slot) = caller.x.get_mut(usize::from(*number)) else {
-            continue;
+        let slot = match usize::from(*number) {
+            number @ ..31 => &mut caller.x[number],
+            32 => &mut caller.pc,
+            _ => continue,
         };
         *slot = match *rule {
             RegisterRule::SameValue => *slot,
-            RegisterRule::Offset(offset) => read(caller.sp.wrapping_add(offset as usize))?,
+            RegisterRule::Offset(offset) => read_stack((cfa as u64).wrapping_add_signed(offset))? as usize,
             RegisterRule::Register(other) => value(other)?,
             _ => return None,
         };
     }
-    caller.pc = caller.x[Registers::LR];
-    Some(caller)
+    // An interrupt frame has a column of its own for the PC, which is filled in above.
+    let Register(return_column) = entry.cie().return_address_register();
+    if let Some(&address) = caller.x.get(usize::from(return_column)) {
+        caller.pc = without_signature(address as u64, cfa as u64) as usize;
+    }
+    Some((caller, entry.is_signal_trampoline()))
 }

@@ -4,9 +4,6 @@ use super::unwind_info;
 use crate::arch::{Registers, cpu};
 use crate::{image, per_core};
 
-/// Clears a pointer authentication code from a return address.
-const ADDRESS_BITS: usize = (1 << 48) - 1;
-
 /// One activation of a function on this core's stack.
 ///
 /// It is a snapshot. After the function has returned, [`caller`](Self::caller) stays safe but means
@@ -60,32 +57,42 @@ impl Frame {
     /// corrupt.
     #[inline(never)]
     pub fn caller(&self) -> Option<Self> {
-        let mut registers = if image::code().contains(&self.instruction()) {
-            unwind_info::step(self.instruction(), &self.registers, read_stack)?
+        let (registers, interrupted) = if image::code().contains(&self.instruction()) {
+            unwind_info::step(self.instruction(), &self.registers)?
         } else if self.interrupted {
             // A call through a bad pointer has run no instruction yet.
-            Registers {
-                pc: self.registers.x[Registers::LR],
-                ..self.registers
-            }
+            let pc = self.registers.x[Registers::LR];
+            (
+                Registers {
+                    pc,
+                    ..self.registers
+                },
+                false,
+            )
         } else {
             return None;
         };
-        registers.pc &= ADDRESS_BITS;
         // Only an interrupted function can be without a frame. This also rules out a cycle.
-        let advanced = registers.sp > self.sp() || self.interrupted && registers.sp == self.sp();
+        let frameless = self.interrupted && !interrupted && registers.sp == self.sp();
+        let advanced = registers.sp > self.sp() || frameless;
         let caller = Self {
             registers,
-            interrupted: false,
+            interrupted,
         };
         (advanced && image::code().contains(&caller.instruction())).then_some(caller)
     }
 }
 
 /// The word at `address`, if that is on one of this core's stacks.
-fn read_stack(address: usize) -> Option<usize> {
-    let core = per_core::this();
+pub(crate) fn read_stack(address: u64) -> Option<u64> {
+    let (core, address) = (per_core::this(), address as usize);
     let on_stack = core.stack.contains(address) || core.fault_stack.contains(address);
     // SAFETY: The address is aligned, and stacks are mapped RAM.
-    (on_stack && address.is_multiple_of(size_of::<usize>())).then(|| unsafe { cpu::peek(address) })
+    (on_stack && address.is_multiple_of(size_of::<u64>()))
+        .then(|| unsafe { cpu::peek(address) } as u64)
+}
+
+/// Clears the pointer authentication code from a return address, without checking it.
+pub(crate) fn without_signature(address: u64, _sp: u64) -> u64 {
+    address & ((1 << 48) - 1)
 }

@@ -1,12 +1,22 @@
 //! Walking the stack: a cursor over frames, and the backtraces that reports print.
 
-mod dwarf;
 mod frame;
 
 use core::{fmt, iter};
 
-use dwarf as unwind_info;
 pub use frame::Frame;
+pub(crate) use frame::{read_stack, without_signature};
+
+cfg_select! {
+    any(feature = "unwinder-dwarf", feature = "unwinder-libgcc") => {
+        mod dwarf;
+        use dwarf as unwind_info;
+    }
+    _ => {
+        mod table;
+        use table as unwind_info;
+    }
+}
 
 use crate::image;
 

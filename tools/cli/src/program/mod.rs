@@ -42,6 +42,8 @@ pub struct Spec {
 /// The choices of `--unwinder`.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unwinder {
+    /// A table that is precomputed at build time (the default)
+    Table,
     /// The `unwinding` crate, which interprets DWARF
     Dwarf,
 }
@@ -50,6 +52,7 @@ impl Unwinder {
     /// The runtime's Cargo feature that selects it, as a dependent crate names it.
     pub fn feature(self) -> Option<&'static str> {
         match self {
+            Self::Table => None,
             Self::Dwarf => Some("landingpad/unwinder-dwarf"),
         }
     }

@@ -46,7 +46,7 @@ fn a_damaged_table_never_panics() {
             let address = code_start + rng.u64(..6000);
             let mut registers = Registers([rng.u64(..); Registers::COLUMNS]);
             if let Some(row) = table.function(address).and_then(|f| f.row(address)) {
-                steps += usize::from(row.step(&registers, Some, |pc, _| pc).is_ok());
+                steps += usize::from(row.step(&registers, &Some, |pc, _| pc).is_ok());
             }
             if let Some((sites, site)) = table.sites().and_then(|s| Some((s, s.at(address)?))) {
                 sites.step(site.shape, &mut registers, |at| at, |pc, _| pc);

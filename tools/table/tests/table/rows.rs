@@ -141,7 +141,7 @@ fn a_step_reports_the_slot_that_it_cannot_read() {
     registers.0[Registers::SP] = 0x1000;
 
     let only_x29 = |at| (at == 0x1000).then_some(0);
-    let step = row.step(&registers, only_x29, |pc, _| pc);
+    let step = row.step(&registers, &only_x29, |pc, _| pc);
     assert_eq!(step, Err(Stop::Unreadable(0x1008)));
 }
 
