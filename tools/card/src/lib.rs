@@ -40,7 +40,7 @@ pub const SECTOR: usize = 512;
 const MAX_DEPTH: usize = 32;
 
 /// How many files and folders a card may hold.
-const MAX_ENTRIES: usize = 65_536;
+pub const MAX_ENTRIES: usize = 65_536;
 
 /// Stores `value` at `at`.
 fn put(bytes: &mut [u8], at: usize, value: &[u8]) {

@@ -103,10 +103,7 @@ pub struct Card {
     /// The firmware files that the board loads from the card.
     #[serde(default)]
     pub boot_files: Vec<String>,
-    /// The `config.txt` filters, without brackets, that select this board. None means every board.
-    #[serde(default)]
-    pub filters: Vec<String>,
-    /// The `config.txt` lines to put under each filter.
+    /// The `config.txt` lines to put under each model's filter.
     #[serde(default)]
     pub config: Vec<String>,
     /// The models that boot with these files.
@@ -119,10 +116,14 @@ pub struct Card {
 pub struct Model {
     /// The name for people.
     pub name: String,
+    /// The `config.txt` filter, without brackets, that selects the model.
+    pub filter: String,
     /// The file that the model's firmware looks for.
     pub tree: String,
     /// The name of the same model's tree in mainline Linux, where that differs.
     pub mainline_tree: Option<String>,
+    /// Something that the model needs and a card cannot supply.
+    pub note: Option<String>,
 }
 
 impl Board {
@@ -281,7 +282,7 @@ impl Card {
             .map(String::as_str)
             .chain(trees)
             .try_for_each(check_file_name)?;
-        for filter in &self.filters {
+        for Model { filter, .. } in &self.models {
             ensure!(
                 !filter.is_empty()
                     && !filter.contains(|c: char| c.is_control() || "[]".contains(c)),
@@ -368,7 +369,7 @@ mod tests {
     fn mistakes_are_refused_by_name() {
         let uart = "[early-console]\nkind = '16550'\n";
         let qemu = "[qemu]\nmachine = 'virt'\nserial-ports = ['a']\n";
-        let models = "models = [{ name = 'm', tree = 't.dtb' }]";
+        let models = "models = [{ name = 'm', filter = 'pi4', tree = 't.dtb' }]";
         for (body, expected) in [
             ("colour = 1".to_owned(), "unknown field `colour`"),
             ("name = 'x'".to_owned(), "unknown field `name`"),
@@ -397,7 +398,7 @@ mod tests {
             ),
             ("[card]\nmodels = []".to_owned(), "`models` is empty"),
             (
-                format!("[card]\nfilters = ['[pi4]']\n{models}"),
+                format!("[card]\n{}", models.replace("pi4", "[pi4]")),
                 "without brackets",
             ),
             (

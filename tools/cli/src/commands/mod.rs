@@ -2,7 +2,10 @@
 
 mod boards;
 mod build;
+mod doctor;
 mod flash;
+mod image;
+mod inspect;
 mod run;
 
 use std::process::ExitCode;
@@ -23,7 +26,10 @@ pub struct Cli {
 enum Command {
     Build(build::Args),
     Run(run::Args),
+    Image(image::Args),
     Flash(flash::Args),
+    Inspect(inspect::Args),
+    Doctor(doctor::Args),
     Boards(boards::Args),
 }
 
@@ -45,7 +51,10 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
     match command {
         Command::Build(args) => build::run(args),
         Command::Run(args) => run::run(args),
+        Command::Image(args) => image::run(args),
         Command::Flash(args) => flash::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Boards(args) => boards::run(args),
     }
 }

@@ -26,9 +26,15 @@ pub struct Packages {
 }
 
 impl Packages {
+    /// The commands that the download runs.
+    pub const TOOLS: &[&str] = &["apt-get", "dpkg-deb", "tar"];
+
+    pub fn name_in_cache(&self) -> String {
+        format!("firmware-debian-{}", self.suite)
+    }
+
     pub fn open(&self, cache: &Path) -> Result<Firmware> {
-        let name = format!("firmware-debian-{}", self.suite);
-        Firmware::cached(cache, &name, |dir| self.fetch(dir))
+        Firmware::cached(cache, &self.name_in_cache(), |dir| self.fetch(dir))
     }
 
     fn fetch(&self, dir: &Path) -> Result<()> {

@@ -70,12 +70,39 @@ impl Firmware {
         })
     }
 
+    /// Where the files are.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     /// Whether the source has a file of this name.
     pub fn has(&self, name: &str) -> bool {
         match &self.hashes {
             Some(hashes) => hashes.contains_key(name),
             None => self.dir.join(name).is_file(),
         }
+    }
+
+    /// The paths of the device tree overlays, sorted.
+    pub fn overlays(&self) -> Result<Vec<String>> {
+        let (folder, mut names) = (self.dir.join("overlays"), Vec::new());
+        match &self.hashes {
+            Some(hashes) => names.extend(hashes.keys().cloned()),
+            None if folder.is_dir() => {
+                let entries = fs::read_dir(&folder);
+                for entry in entries.with_context(|| format!("cannot read {}", folder.display()))? {
+                    names.push(format!("overlays/{}", entry?.file_name().display()));
+                }
+            }
+            None => {}
+        }
+        // macOS leaves a `._` file beside each file that it has touched on a FAT volume.
+        names.retain(|name| {
+            let file = name.strip_prefix("overlays/").unwrap_or(".");
+            !file.starts_with('.') && (file.ends_with(".dtbo") || file.ends_with(".dtb"))
+        });
+        names.sort();
+        Ok(names)
     }
 
     /// The name that `model`'s tree has in this source.

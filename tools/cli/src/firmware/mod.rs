@@ -71,6 +71,20 @@ impl Source {
         }
     }
 
+    /// The commands that [`open`](Self::open) would run to download it, or `None` if it is at hand.
+    pub fn download_needs(&self) -> Result<Option<&'static [&'static str]>> {
+        let manifest = Manifest::built_in();
+        let (name, tools) = match self {
+            Self::Folder(_) => return Ok(None),
+            Self::Debian => (manifest.debian.name_in_cache(), debian::Packages::TOOLS),
+            Self::RaspberryPi => (
+                manifest.raspberrypi.name_in_cache(),
+                release::Release::TOOLS,
+            ),
+        };
+        Ok((!cache::dir()?.join(name).exists()).then_some(tools))
+    }
+
     /// Opens the firmware, downloading it first if the cache does not have it.
     ///
     /// Any number of threads and processes may ask at once; one of them downloads.

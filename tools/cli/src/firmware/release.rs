@@ -26,9 +26,15 @@ pub struct Release {
 }
 
 impl Release {
+    /// The commands that the download runs.
+    pub const TOOLS: &[&str] = &["curl", "tar"];
+
+    pub fn name_in_cache(&self) -> String {
+        format!("firmware-raspberrypi-{}", self.version)
+    }
+
     pub fn open(&self, cache: &Path) -> Result<Firmware> {
-        let name = format!("firmware-raspberrypi-{}", self.version);
-        Firmware::cached(cache, &name, |dir| self.fetch(dir))
+        Firmware::cached(cache, &self.name_in_cache(), |dir| self.fetch(dir))
     }
 
     fn fetch(&self, dir: &Path) -> Result<()> {

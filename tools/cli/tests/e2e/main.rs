@@ -4,4 +4,5 @@
 
 mod cli;
 mod flash;
+mod image;
 mod support;

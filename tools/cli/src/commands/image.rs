@@ -1,0 +1,124 @@
+//! `landingpad image`: writes an SD card image.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::board::Board;
+use crate::files::{write_whole, write_whole_with};
+use crate::firmware::Source;
+use crate::program::{Spec, elf_beside};
+use crate::sdcard::{CommandLine, ConfigLine, Extras, Recipe};
+
+/// Write an SD card image that boots a program on a Raspberry Pi
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  landingpad image --selftest -o card.img
+  landingpad image --release --board rpi4 --add assets --config gpu_mem=32 -o card.img")]
+pub struct Args {
+    #[command(flatten)]
+    program: Spec,
+
+    /// Serve only this board: a name, or a .toml file; may be repeated [default: every Pi]
+    #[arg(long)]
+    board: Vec<PathBuf>,
+
+    /// Where the boot files come from: a boot folder, `debian` or `raspberrypi`
+    /// [default: $LANDINGPAD_FIRMWARE; else `debian` on Debian, and `raspberrypi` elsewhere]
+    #[arg(long, value_name = "SOURCE")]
+    firmware: Option<Source>,
+
+    /// Boot arguments for the program, stored in cmdline.txt
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    append: Option<CommandLine>,
+
+    /// Put this file or folder into the card's root; may be repeated
+    #[arg(long, value_name = "PATH")]
+    add: Vec<PathBuf>,
+
+    /// Add this line to the end of config.txt; may be repeated
+    #[arg(long, value_name = "LINE")]
+    config: Vec<ConfigLine>,
+
+    /// Where to write the image; the program's ELF goes beside it
+    #[arg(short, long, value_name = "FILE", default_value = "card.img")]
+    output: PathBuf,
+}
+
+/// Runs the command.
+pub fn run(args: Args) -> Result<u8> {
+    let boards = boards(&args.board)?;
+    let cards = boards.iter().map(|board| {
+        board
+            .card
+            .as_ref()
+            .with_context(|| format!("the board {} does not boot from a card", board.name))
+    });
+    let cards = cards.collect::<Result<Vec<_>>>()?;
+    let (output, extras) = (&args.output, Extras::find(&args.add)?);
+    ensure!(
+        !extras.includes(output),
+        "{} is both the output and an added file",
+        output.display()
+    );
+
+    let recipe = Recipe {
+        boards: &cards,
+        firmware: &args.firmware.unwrap_or_else(Source::usual).open()?,
+        command_line: &args.append.unwrap_or_default(),
+        config: &args.config,
+        extras: &extras,
+    };
+    let mut elf = None;
+    let contents = recipe.contents(|| {
+        let mut program = args.program.build()?;
+        // An early console is at a fixed address, which is right for one board only.
+        if let [board] = &boards[..] {
+            program.set_board(board);
+        }
+        elf = program.elf;
+        Ok(program.image)
+    })?;
+
+    let size = write_whole_with(output, |file: &mut File| Ok(contents.write(file)?))?;
+    let models = cards.iter().flat_map(|card| &card.models);
+    let names: Vec<_> = models.clone().map(|model| &*model.name).collect();
+    eprintln!(
+        "wrote {} ({} MiB) for: {}",
+        output.display(),
+        size >> 20,
+        names.join(", ")
+    );
+    if let Some(elf) = elf {
+        let path = elf_beside(output);
+        write_whole(&path, &elf)?;
+        eprintln!("wrote {}", path.display());
+    }
+    for model in models {
+        model
+            .note
+            .iter()
+            .for_each(|note| eprintln!("note: {}: {note}", model.name));
+    }
+    Ok(0)
+}
+
+/// The boards that `names` names, each once; without names, all that boot from a card.
+fn boards(names: &[PathBuf]) -> Result<Vec<Board>> {
+    let mut boards = Vec::new();
+    for name in names {
+        let board = Board::load(name)?;
+        if !boards.contains(&board) {
+            boards.push(board);
+        }
+    }
+    if names.is_empty() {
+        boards.extend(
+            Board::built_in()
+                .into_iter()
+                .filter(|board| board.card.is_some()),
+        );
+    }
+    Ok(boards)
+}

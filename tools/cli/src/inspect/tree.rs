@@ -1,0 +1,140 @@
+//! What the kernel would discover in a device tree, by the kernel's own code.
+
+use std::fmt;
+
+use landingpad_platform::{Conduit, Defect, Node, Platform, Power, Region, Tree, TreeError};
+use serde::{Serialize, Serializer};
+
+use super::plain;
+
+/// A device tree.
+pub struct TreeReport<'a>(Platform<'a>);
+
+#[derive(Serialize)]
+struct Fields<'a> {
+    model: Option<&'a str>,
+    memory: Vec<Range>,
+    reserved: Vec<Range>,
+    console: Option<Console<'a>>,
+}
+
+#[derive(Serialize)]
+struct Range {
+    base: u64,
+    size: u64,
+}
+
+#[derive(Serialize)]
+struct Console<'a> {
+    path: String,
+    compatible: Vec<&'a str>,
+    base: u64,
+    reg_shift: Option<u32>,
+    reg_io_width: Option<u32>,
+}
+
+impl<'a> Console<'a> {
+    fn of(node: Node<'a>) -> Option<Self> {
+        Some(Self {
+            path: node.to_string(),
+            compatible: node.strings("compatible").collect(),
+            base: node.reg(0)?.base,
+            reg_shift: node.u32("reg-shift"),
+            reg_io_width: node.u32("reg-io-width"),
+        })
+    }
+}
+
+impl<'a> TreeReport<'a> {
+    /// Reads the tree at the start of `bytes`.
+    pub fn of(bytes: &'a [u8]) -> Result<Self, TreeError> {
+        Tree::new(bytes).map(Platform::discover).map(Self)
+    }
+
+    fn console(&self) -> Option<Console<'a>> {
+        self.0.tree.console().and_then(Console::of)
+    }
+
+    /// Why the kernel would not boot, whatever a bootloader adds to the tree.
+    fn obstacle(&self) -> Option<String> {
+        match (self.0.check(), self.0.uart, self.console()) {
+            (Err(defect), ..) if defect != Defect::NoMemory => Some(defect.to_string()),
+            (_, Some(_), _) => None,
+            (_, None, Some(console)) => Some(format!(
+                "the console {} is not a PL011, mini UART or 16550 that can be driven, and no other UART is",
+                console.path
+            )),
+            (_, None, None) => Some(
+                "neither /chosen/stdout-path nor the alias serial0 names an enabled device with an address"
+                    .into(),
+            ),
+        }
+    }
+}
+
+impl Serialize for TreeReport<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let ranges = |regions: &[Region]| {
+            regions
+                .iter()
+                .map(|&Region { base, size }| Range { base, size })
+                .collect()
+        };
+        let fields = Fields {
+            model: self.0.model,
+            memory: ranges(self.0.memory()),
+            reserved: ranges(self.0.reserved()),
+            console: self.console(),
+        };
+        fields.serialize(serializer)
+    }
+}
+
+impl fmt::Display for TreeReport<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let platform = &self.0;
+        let mut line = |name: &str, text: &str| writeln!(f, "{name:10} {}", plain(text));
+        line("model:", platform.model.unwrap_or("unknown"))?;
+        for region in platform.memory() {
+            line("memory:", &region.to_string())?;
+        }
+        for region in platform.reserved() {
+            let no_map = if platform.no_map().contains(region) {
+                " (no-map)"
+            } else {
+                ""
+            };
+            line("reserved:", &format!("{region}{no_map}"))?;
+        }
+        if let Some(Console {
+            path, compatible, ..
+        }) = self.console()
+        {
+            line("stdout:", &format!("{path} ({})", compatible.join(", ")))?;
+        }
+        if let Some(uart) = platform.uart {
+            let unless = platform
+                .pin_mux
+                .map_or("", |_| ", unless GPIO14 carries another UART");
+            line(
+                "console:",
+                &format!("{} at {:#x}{unless}", uart.compatible, uart.base),
+            )?;
+        }
+        let power = match platform.power {
+            Some(Power::Psci(Conduit::Hvc)) => "PSCI, through hvc".into(),
+            Some(Power::Psci(Conduit::Smc)) => "PSCI, through smc".into(),
+            Some(Power::PiWatchdog(base)) => format!("the Raspberry Pi's watchdog at {base:#x}"),
+            None => "none, so the core parks at exit".into(),
+        };
+        line("power:", &power)?;
+        match self.obstacle() {
+            Some(why) => line("supported:", &format!("no: {why}")),
+            None if platform.memory().is_empty() => line(
+                "supported:",
+                "yes, if the bootloader fills in the memory: the tree declares none",
+            ),
+            None => line("supported:", "yes"),
+        }
+    }
+}

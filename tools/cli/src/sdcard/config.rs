@@ -1,0 +1,130 @@
+//! The firmware's two text files, `config.txt` and `cmdline.txt`.
+//!
+//! Neither has any quoting, and the firmware drops what it cannot take without a word, so text is
+//! checked before it goes in.
+
+use std::str::FromStr;
+
+use anyhow::{Error, Result, ensure};
+
+use super::KERNEL;
+
+/// The firmware ignores the rest of a longer line.
+const MAX_CONFIG_LINE: usize = 98;
+
+/// Half of the 2,048 bytes that arm64 boot arguments may have. The firmware adds words of its own.
+const MAX_COMMAND_LINE: usize = 1024;
+
+fn one_line(text: &str, limit: usize) -> Result<String> {
+    // A carriage return is left over when a shell reads the text from a file saved on Windows.
+    let text = text.trim_start_matches('\u{feff}').trim_ascii();
+    let is_plain = !text.contains(|c: char| c.is_control() && c != '\t');
+    ensure!(is_plain, "it must be one line, without control characters");
+    ensure!(
+        text.len() <= limit,
+        "it has {} bytes, and the limit is {limit}",
+        text.len()
+    );
+    Ok(text.into())
+}
+
+/// One line that `config.txt` can hold.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConfigLine(String);
+
+impl FromStr for ConfigLine {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        one_line(text, MAX_CONFIG_LINE).map(Self)
+    }
+}
+
+impl ConfigLine {
+    /// The file that the line loads, if it is a `dtoverlay`.
+    pub(super) fn overlay(&self) -> Option<String> {
+        let name = self
+            .0
+            .strip_prefix("dtoverlay=")?
+            .split([',', ':'])
+            .next()?;
+        (!name.is_empty()).then(|| format!("overlays/{name}.dtbo"))
+    }
+}
+
+/// Boot arguments that `cmdline.txt` can hold.
+#[derive(Clone, Debug, Default)]
+pub struct CommandLine(String);
+
+impl FromStr for CommandLine {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        one_line(text, MAX_COMMAND_LINE).map(Self)
+    }
+}
+
+impl CommandLine {
+    pub(super) fn file(&self) -> String {
+        format!("{}\n", self.0)
+    }
+}
+
+/// A `config.txt` with the lines of each filter in `sections`, then the `user`'s for every model.
+pub(super) fn file(sections: &[(&str, Vec<ConfigLine>)], user: &[ConfigLine]) -> String {
+    let mut text = format!(
+        "# Written by `landingpad image`.\n\
+         arm_64bit=1\n\
+         kernel={KERNEL}\n\
+         # The firmware's own log tells a wiring fault from a fault in the program.\n\
+         uart_2ndstage=1\n"
+    );
+    let sections = sections.iter().map(|(filter, lines)| (*filter, &lines[..]));
+    for (filter, lines) in sections.chain([("all", user)]) {
+        text += &format!("\n[{filter}]\n");
+        text.extend(lines.iter().map(|line| format!("{}\n", line.0)));
+    }
+    text
+}
+
+/// The value that `config` gives `key` on a model that `filter` selects.
+///
+/// Sections for any other condition are taken not to apply, and `include` is not followed.
+pub fn setting<'a>(config: &'a str, filter: &str, key: &str) -> Option<&'a str> {
+    let (mut applies, mut value) = (true, None);
+    for line in config.trim_start_matches('\u{feff}').lines().map(str::trim) {
+        if let Some((section, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            applies = section == "all" || section == filter;
+        } else if applies
+            && let Some((name, found)) = line.split_once('=')
+            && name == key
+        {
+            value = Some(found);
+        }
+    }
+    value
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_setting_that_applies_wins() {
+        let config =
+            "\u{feff}kernel=a\r\n[pi4]\r\nkernel=b\r\n[none]\r\nkernel=c\r\n[all]\r\n#kernel=d\r\n";
+        assert_eq!(setting(config, "pi3", "kernel"), Some("a"));
+        assert_eq!(setting(config, "pi4", "kernel"), Some("b"));
+        assert_eq!(setting(config, "pi4", "kern"), None);
+    }
+
+    #[test]
+    fn text_that_the_firmware_would_cut_or_split_is_refused() {
+        assert_eq!("\u{feff}a=1\r".parse::<ConfigLine>().unwrap().0, "a=1");
+        assert!("x".repeat(98).parse::<ConfigLine>().is_ok());
+        for text in [&"x".repeat(99), "a=1\nkernel=other", "a\rb", "a\0b"] {
+            assert!(text.parse::<ConfigLine>().is_err(), "{text:?}");
+        }
+        assert!("x".repeat(1025).parse::<CommandLine>().is_err());
+    }
+}
