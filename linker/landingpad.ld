@@ -81,6 +81,10 @@ SECTIONS
 
     .bss (NOLOAD) : ALIGN(4K) {
         __bss_start = .;
+        /* libsupc++'s last resort for exceptions, whose mutex the runtime must know by sight. */
+        __exception_pool_start = .;
+        *:eh_alloc.o(.bss .bss.*)
+        __exception_pool_end = .;
         *(.bss .bss.* COMMON)
         . = ALIGN(4K);
         __bss_end = .;

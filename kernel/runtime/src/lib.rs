@@ -24,6 +24,10 @@
     panic_can_unwind,
     thread_local
 )]
+#![cfg_attr(
+    any(feature = "cxx", feature = "unwinder-libgcc"),
+    feature(c_variadic, linkage, macro_attr)
+)]
 #![expect(
     internal_features,
     reason = "only the intrinsic can catch an exception of any language"
@@ -34,7 +38,11 @@ extern crate alloc;
 mod arch;
 pub mod backtrace;
 mod boot;
+#[cfg(any(feature = "cxx", feature = "unwinder-libgcc"))]
+mod c;
 pub mod console;
+#[cfg(feature = "cxx")]
+pub mod cxx;
 pub mod device;
 mod drivers;
 pub mod env;

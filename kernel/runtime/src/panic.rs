@@ -11,7 +11,7 @@ use core::fmt::{self, Write};
 use core::panic::PanicInfo;
 
 use crate::arch::cpu;
-use crate::exception::{ForeignException, raise};
+use crate::exception::raise;
 use crate::sync::Hook;
 use crate::{fatal, heap, println};
 
@@ -24,13 +24,11 @@ static STARTING: Cell<bool> = Cell::new(false);
 
 /// Runs `body`, and returns the payload of any panic or [`throw`](crate::exception::throw) that leaves it.
 ///
-/// An exception of another language is destroyed, and becomes a [`ForeignException`].
+/// An exception of another language is destroyed, and becomes a
+/// [`ForeignException`](crate::exception::ForeignException).
 #[inline]
 pub fn catch_unwind<R>(body: impl FnOnce() -> R) -> Result<R, Box<dyn Any + Send>> {
-    unwinding::panicking::catch_unwind(body).map_err(|thrown: Option<raise::Thrown>| match thrown {
-        Some(thrown) => thrown.into_payload(),
-        None => Box::new(ForeignException),
-    })
+    raise::intercept(body).map_err(raise::Caught::into_payload)
 }
 
 /// Unwinds with `payload`, without printing anything.

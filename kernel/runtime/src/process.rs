@@ -60,6 +60,8 @@ impl<T: Termination, E: Debug> Termination for Result<T, E> {
 ///
 /// The stack is not unwound. A program that the serial loader started resets into the loader.
 pub fn exit(status: u8) -> ! {
+    #[cfg(any(feature = "cxx", feature = "unwinder-libgcc"))]
+    crate::c::exit::run_handlers();
     // Counted one by one, so that a destructor that exits leaves the rest to run, once each.
     static DONE: AtomicUsize = AtomicUsize::new(0);
     while let Some(destructor) = image::destructors()

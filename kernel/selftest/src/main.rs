@@ -6,6 +6,15 @@
 extern crate alloc;
 
 mod cpu;
+#[cfg(feature = "cxx")]
+mod cxx;
+#[cfg(not(feature = "cxx"))]
+mod cxx {
+    #[landingpad::test]
+    fn all() {
+        landingpad::testing::skip("built without the C++ cross compiler")
+    }
+}
 mod exception;
 mod frames;
 mod heap;

@@ -1,5 +1,7 @@
 //! All assembly and all system registers.
 
+#[cfg(any(feature = "cxx", feature = "unwinder-libgcc"))]
+pub mod c;
 pub mod cpu;
 mod el1;
 mod entry;

@@ -15,6 +15,8 @@ use unwinding::abi::{
 use unwinding::panicking::{Exception, begin_panic};
 
 use crate::backtrace::Backtrace;
+#[cfg(feature = "cxx")]
+use crate::cxx::abi;
 use crate::{fatal, heap, println, process};
 
 /// The type and the place of a `throw`, for the report if nothing catches it.
@@ -29,6 +31,9 @@ struct Packet {
     header: MaybeUninit<UnwindException>,
     payload: Box<dyn Any + Send>,
     origin: Origin,
+    /// `std::uncaught_exceptions()` at the throw.
+    #[cfg(feature = "cxx")]
+    cxx_uncaught: core::ffi::c_uint,
 }
 
 /// A Rust exception that is not in flight.
@@ -71,6 +76,8 @@ pub fn start(payload: Box<dyn Any + Send>, origin: Origin) -> ! {
             header: MaybeUninit::uninit(),
             payload,
             origin,
+            #[cfg(feature = "cxx")]
+            cxx_uncaught: abi::globals().uncaught.get(),
         })
     });
     let address = ptr::from_ref(&*packet).expose_provenance();
@@ -102,6 +109,12 @@ pub fn intercept<R, F: FnOnce() -> R>(body: F) -> Result<R, Caught> {
 
     #[inline]
     fn land<R, F>(call: *mut u8, exception: *mut u8) {
+        // libsupc++ counts an exception of ours that `catch (...)` rethrows, and never uncounts it.
+        #[cfg(feature = "cxx")]
+        // SAFETY: The exception has just been caught.
+        if let Some(packet) = unsafe { packet(exception.cast()) } {
+            abi::globals().uncaught.set(packet.cxx_uncaught);
+        }
         // SAFETY: The intrinsic passes on the `Call` below.
         unsafe { (*call.cast::<Call<F, R>>()).exception = exception };
     }
@@ -150,6 +163,28 @@ impl Caught {
         }
     }
 
+    /// What `catch_unwind` returns: a Rust exception's payload, or a stand-in for any other.
+    #[inline]
+    pub fn into_payload(self) -> Box<dyn Any + Send> {
+        // SAFETY: `self` owns the exception.
+        if unsafe { packet(self.0.as_ptr()) }.is_none() {
+            return Box::new(super::ForeignException);
+        }
+        // SAFETY: It is a packet in flight, which `self` gives up.
+        unsafe { Thrown::unwrap(self.into_raw()) }.into_payload()
+    }
+
+    /// Catches the exception as C++ would, if it is C++'s.
+    #[cfg(feature = "cxx")]
+    pub fn into_cxx(self) -> Result<abi::Pointer, Self> {
+        // SAFETY: `self` owns the exception, and is forgotten if that passes on.
+        let Some(exception) = (unsafe { abi::InFlight::new(self.0) }) else {
+            return Err(self);
+        };
+        mem::forget(self);
+        Ok(exception.catch())
+    }
+
     /// Sends the exception on its way again.
     #[inline(never)]
     pub fn rethrow(self) -> ! {
@@ -166,6 +201,12 @@ impl Caught {
 
 impl Drop for Caught {
     fn drop(&mut self) {
+        // C++ counts its exceptions in flight, and may have a handler active for this one.
+        #[cfg(feature = "cxx")]
+        // SAFETY: `self` owns the exception.
+        if let Some(exception) = unsafe { abi::InFlight::new(self.0) } {
+            return drop(exception.catch());
+        }
         // SAFETY: `self` owns the exception.
         unsafe { _Unwind_DeleteException(self.0.as_ptr()) };
     }
@@ -178,6 +219,12 @@ impl Drop for Caught {
 /// The caller must own `exception`, for which the unwinder has returned `reason`.
 #[cold]
 unsafe fn uncaught(exception: *mut UnwindException, reason: UnwindReasonCode) -> ! {
+    // Exceptions of other languages arrive here when `catch` or `finally` passes them on.
+    #[cfg(feature = "cxx")]
+    // SAFETY: The caller owns the exception.
+    if let Some(exception) = unsafe { abi::InFlight::new(NonNull::new_unchecked(exception)) } {
+        exception.terminate();
+    }
     if reason != UnwindReasonCode::END_OF_STACK {
         fatal::abort(format_args!(
             "an exception met a frame that it cannot unwind"
@@ -185,7 +232,6 @@ unsafe fn uncaught(exception: *mut UnwindException, reason: UnwindReasonCode) ->
     }
     // SAFETY: The caller owns the exception.
     let Some(packet) = (unsafe { packet(exception) }) else {
-        // Exceptions of other languages arrive here when `catch` or `finally` passes them on.
         fatal::abort(format_args!("uncaught exception of another language"));
     };
     match packet.origin {

@@ -22,6 +22,8 @@ pub struct CargoBuild {
 #[derive(Deserialize)]
 struct Message {
     executable: Option<PathBuf>,
+    #[serde(default)]
+    filenames: Vec<PathBuf>,
 }
 
 impl CargoBuild {
@@ -77,11 +79,11 @@ impl CargoBuild {
         Ok(())
     }
 
-    /// Runs the build, which must give one executable.
-    pub fn run(mut self) -> Result<Program> {
+    /// Runs the build, and returns its messages and the lock that keeps its results in place.
+    fn finish(mut self) -> Result<(Vec<Message>, fs::File)> {
         // Builds with different flags put their results at the same path, so ours must be read
         // before the next one starts.
-        let _turn = cache::lock(&self.turn)?;
+        let turn = cache::lock(&self.turn)?;
         let output = self
             .command
             .stdin(Stdio::null())
@@ -91,9 +93,26 @@ impl CargoBuild {
         ensure!(output.status.success(), "the build failed");
 
         let messages = String::from_utf8_lossy(&output.stdout);
-        let executables: Vec<PathBuf> = messages
+        let messages = messages
             .lines()
-            .filter_map(|line| serde_json::from_str::<Message>(line).ok()?.executable)
+            .filter_map(|line| serde_json::from_str(line).ok());
+        Ok((messages.collect(), turn))
+    }
+
+    /// Runs the build, which must give a static library, and lends that to `work`.
+    pub fn with_static_library(self, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let (messages, _turn) = self.finish()?;
+        let mut files = messages.iter().flat_map(|message| &message.filenames);
+        let library = files.rfind(|file| file.extension() == Some("a".as_ref()));
+        work(library.context("the build gave no static library")?)
+    }
+
+    /// Runs the build, which must give one executable.
+    pub fn run(self) -> Result<Program> {
+        let (messages, _turn) = self.finish()?;
+        let executables: Vec<PathBuf> = messages
+            .into_iter()
+            .filter_map(|message| message.executable)
             .collect();
         match executables.as_slice() {
             [elf] => Program::read(elf),

@@ -1,5 +1,6 @@
 //! What the user calls PROGRAM, and its way to a bootable Image.
 
+pub mod c;
 pub mod cargo;
 
 use std::fs;
@@ -18,7 +19,7 @@ const MAX_FILE_SIZE: u64 = 2 << 30;
 /// Which program to build, and how.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct Spec {
-    /// A crate's folder, or an ELF or Image built for this runtime [default: the current folder]
+    /// A crate's folder, C and C++ sources, or an ELF or Image built for this runtime [default: the current folder]
     #[arg(value_name = "PROGRAM")]
     pub paths: Vec<PathBuf>,
 
@@ -37,6 +38,10 @@ pub struct Spec {
     /// What unwinds the stack
     #[arg(long, value_enum)]
     pub unwinder: Option<Unwinder>,
+
+    /// How to compile C and C++.
+    #[command(flatten)]
+    pub c: c::Options,
 }
 
 /// The choices of `--unwinder`.
@@ -46,6 +51,8 @@ pub enum Unwinder {
     Table,
     /// The `unwinding` crate, which interprets DWARF
     Dwarf,
+    /// GCC's `libgcc_eh.a`, which interprets DWARF; it needs the C++ cross compiler
+    Libgcc,
 }
 
 impl Unwinder {
@@ -54,6 +61,7 @@ impl Unwinder {
         match self {
             Self::Table => None,
             Self::Dwarf => Some("landingpad/unwinder-dwarf"),
+            Self::Libgcc => Some("landingpad/unwinder-libgcc"),
         }
     }
 }
@@ -71,30 +79,49 @@ impl Spec {
     /// Builds or reads the program.
     pub fn build(&self) -> Result<Program> {
         if self.selftest {
-            return self
-                .with_flags(CargoBuild::in_sdk("landingpad-selftest")?)
-                .run();
+            return self.build_selftest();
         }
         match self.paths.as_slice() {
             [] => self.build_crate(Path::new(".")),
             [folder] if folder.is_dir() => self.build_crate(folder),
-            [file] => {
+            [file] if !c::is_input(file) => {
                 ensure!(
-                    !self.release && self.unwinder.is_none() && self.bin.is_none(),
-                    "{} is already built, so --release, --unwinder and --bin cannot apply",
+                    !self.release && self.unwinder.is_none() && self.bin.is_none() && !self.c.any(),
+                    "{} is already built, so --release, --unwinder, --bin, --cxx and --cxxflags cannot apply",
                     file.display()
                 );
                 Program::read(file)
             }
+            inputs if inputs.iter().any(|path| c::is_input(path)) => self.build_c(inputs),
             several => bail!("got {} programs, and takes one", several.len()),
         }
     }
 
-    fn build_crate(&self, folder: &Path) -> Result<Program> {
-        self.with_flags(CargoBuild::in_folder(folder)?).run()
+    fn build_selftest(&self) -> Result<Program> {
+        let mut build = self.with_flags(CargoBuild::in_sdk("landingpad-selftest")?)?;
+        match self.c.compiler() {
+            Ok(_) => _ = build.command.args(["--features", "cxx"]),
+            Err(error) if self.c.any() => return Err(error),
+            Err(error) => eprintln!("landingpad: leaving out the C++ tests: {error}"),
+        }
+        build.run()
     }
 
-    fn with_flags(&self, mut build: CargoBuild) -> CargoBuild {
+    fn build_c(&self, inputs: &[PathBuf]) -> Result<Program> {
+        ensure!(self.bin.is_none(), "--bin applies only to a crate");
+        let runtime = Self {
+            release: true,
+            ..self.clone()
+        };
+        let runtime = runtime.with_flags(CargoBuild::in_sdk("landingpad-cmain")?)?;
+        c::build(inputs, &self.c, self.release, runtime)
+    }
+
+    fn build_crate(&self, folder: &Path) -> Result<Program> {
+        self.with_flags(CargoBuild::in_folder(folder)?)?.run()
+    }
+
+    fn with_flags(&self, mut build: CargoBuild) -> Result<CargoBuild> {
         if self.release {
             build.command.arg("--release");
         }
@@ -104,7 +131,8 @@ impl Spec {
         if let Some(feature) = self.unwinder.and_then(Unwinder::feature) {
             build.command.args(["--features", feature]);
         }
-        build
+        self.c.apply(&mut build)?;
+        Ok(build)
     }
 }
 

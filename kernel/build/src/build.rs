@@ -1,0 +1,144 @@
+//! A static library of C and C++, and what Cargo must be told about it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+use crate::compiler::{self, COMPILER_VARIABLE, Compiler, FLAGS_VARIABLE, Language};
+use crate::depfile;
+
+/// Sources to compile, and the flags for them. Optimisation and debug information follow Cargo's
+/// profile.
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    files: Vec<PathBuf>,
+    flags: Vec<OsString>,
+}
+
+impl Build {
+    /// A build with no sources yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a source: C if its name ends in `.c`, C++ if in `.cpp`, `.cc` or `.cxx`.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.files.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Adds one argument for the compiler, such as `-Iinclude`. A `-std=` goes only to the sources
+    /// of its language.
+    pub fn flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.flags.push(flag.as_ref().to_owned());
+        self
+    }
+
+    /// Compiles the sources into the library `name`, and links that into the crate.
+    ///
+    /// Cargo runs the script again when a source or a header changes. On an error, this reports it
+    /// and ends the script.
+    pub fn compile(&self, name: &str) {
+        or_exit(self.try_compile(name));
+    }
+
+    fn try_compile(&self, name: &str) -> Result<(), String> {
+        if env::var_os("DEP_LANDINGPAD_CXX").is_none_or(|enabled| enabled != "true") {
+            return Err("C and C++ need the runtime's support: in Cargo.toml, \
+                        give the dependency `landingpad` the feature \"cxx\""
+                .into());
+        }
+        if let Some(file) = self.files.iter().find(|file| Language::of(file).is_none()) {
+            return Err(format!(
+                "{} is no .c, .cpp, .cc or .cxx file",
+                file.display()
+            ));
+        }
+        let compiler = search(&compiler::LIBRARIES)?;
+        println!("cargo::rerun-if-env-changed={FLAGS_VARIABLE}");
+        let mut flags = self.flags.clone();
+        for flag in compiler::split_flags(&env::var(FLAGS_VARIABLE).unwrap_or_default())? {
+            match compiler::linker_arguments(&flag) {
+                Some(arguments) => arguments
+                    .iter()
+                    .for_each(|it| println!("cargo::rustc-link-arg={it}")),
+                None => flags.push(flag.into()),
+            }
+        }
+
+        let mut objects = Vec::new();
+        for language in [Language::C, Language::Cxx] {
+            let files = self
+                .files
+                .iter()
+                .filter(|file| Language::of(file) == Some(language));
+            let mut build = base(&compiler);
+            build.files(files).flag(language.flag()).flag("-MMD");
+            for flag in flags.iter().filter(|flag| language.takes(flag)) {
+                build.flag(flag);
+            }
+            if build.get_files().next().is_some() {
+                objects.extend(
+                    build
+                        .try_compile_intermediates()
+                        .map_err(|error| error.to_string())?,
+                );
+            }
+        }
+        for object in &objects {
+            let rule = fs::read_to_string(object.with_extension("d"))
+                .map_err(|error| format!("cannot tell what {} needs: {error}", object.display()))?;
+            for file in depfile::prerequisites(&rule) {
+                println!("cargo::rerun-if-changed={file}");
+            }
+        }
+        // Whole, or an object that holds only constructors would be left out.
+        base(&compiler)
+            .archiver(compiler.archiver()?)
+            .objects(objects)
+            .link_lib_modifier("+whole-archive")
+            .try_compile(name)
+            .map_err(|error| error.to_string())
+    }
+}
+
+fn base(compiler: &Compiler) -> cc::Build {
+    let mut build = cc::Build::new();
+    build
+        .compiler(&compiler.program)
+        .target("aarch64-unknown-linux-gnu")
+        .cpp(true)
+        .cpp_link_stdlib(None)
+        .pic(false)
+        .force_frame_pointer(false)
+        .inherit_rustflags(false)
+        .warnings(false)
+        .flags(compiler::FLAGS);
+    build
+}
+
+/// Tells the linker where the compiler keeps `libraries`, or reports why not and ends the script.
+pub fn search_libraries(libraries: &[&str]) {
+    or_exit(search(libraries));
+}
+
+fn search(libraries: &[&str]) -> Result<Compiler, String> {
+    println!("cargo::rerun-if-env-changed={COMPILER_VARIABLE}");
+    let compiler = Compiler::from_env()?;
+    for library in libraries {
+        let mut folder = compiler.library(library)?;
+        folder.pop();
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    Ok(compiler)
+}
+
+fn or_exit<T>(result: Result<T, String>) -> T {
+    result.unwrap_or_else(|error| {
+        for line in error.lines() {
+            println!("cargo::error={line}");
+        }
+        // With any other status, Cargo buries the message in all else that the script printed.
+        process::exit(0)
+    })
+}

@@ -1,0 +1,190 @@
+//! The cross compiler, and the recipe that build scripts and the `landingpad` command share.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The variable that names the compiler.
+pub const COMPILER_VARIABLE: &str = "LANDINGPAD_CXX";
+/// The variable that holds the user's flags, quoted as for a shell.
+pub const FLAGS_VARIABLE: &str = "LANDINGPAD_CXXFLAGS";
+/// The compiler that is used if none is named.
+pub const DEFAULT: &str = "aarch64-linux-gnu-g++";
+
+/// The archives that C++ is linked with. The first holds all of `libsupc++.a`.
+pub const LIBRARIES: [&str; 3] = ["libstdc++.a", "libgcc_eh.a", "libgcc.a"];
+
+/// Flags for every file. `landingpad.cmake` repeats them.
+pub const FLAGS: [&str; 6] = [
+    "-fPIE",
+    "-ftls-model=local-exec",
+    "-ffunction-sections",
+    "-fdata-sections",
+    // A backtrace may start at any instruction, and an exception may pass through C.
+    "-fasynchronous-unwind-tables",
+    "-fexceptions",
+];
+
+/// The language of a source file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// C.
+    C,
+    /// C++.
+    Cxx,
+}
+
+impl Language {
+    /// The language that the name of `file` stands for.
+    pub fn of(file: &Path) -> Option<Self> {
+        match file.extension()?.to_str()? {
+            "c" => Some(Self::C),
+            "cpp" | "cc" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
+            _ => None,
+        }
+    }
+
+    /// The flag that makes a C++ driver compile this language.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::C => "-xc",
+            Self::Cxx => "-xc++",
+        }
+    }
+
+    /// Whether `flag` applies, so that one list of flags can name a standard for each language.
+    pub fn takes(self, flag: &OsStr) -> bool {
+        let standard = flag.to_str().and_then(|flag| flag.strip_prefix("-std="));
+        standard.is_none_or(|standard| standard.contains("++") == (self == Self::Cxx))
+    }
+}
+
+/// A C++ compiler that makes code for AArch64 Linux.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    /// The driver.
+    pub program: OsString,
+    /// What makes it a cross compiler, if it is Clang.
+    pub target_flag: Option<&'static str>,
+}
+
+impl Compiler {
+    /// The compiler that the environment names, or the default one.
+    pub fn from_env() -> Result<Self, String> {
+        let named = env::var_os(COMPILER_VARIABLE).filter(|name| !name.is_empty());
+        Self::new(named.unwrap_or(DEFAULT.into()))
+    }
+
+    /// Checks that `program` runs, and is for the right machine.
+    pub fn new(program: OsString) -> Result<Self, String> {
+        let mut this = Self {
+            program,
+            target_flag: None,
+        };
+        if this.ask("--version")?.contains("clang") {
+            this.target_flag = Some("--target=aarch64-linux-gnu");
+        }
+        let machine = this.ask("-dumpmachine")?;
+        if !(machine.starts_with("aarch64-")
+            && machine.contains("linux")
+            && !machine.contains("musl"))
+        {
+            return Err(format!(
+                "{} compiles for {machine}, and Landing Pad needs a compiler for aarch64-linux-gnu: \
+                 {DEFAULT}, or clang++",
+                this.program.display()
+            ));
+        }
+        Ok(this)
+    }
+
+    /// A command that runs the compiler for the target.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(self.target_flag);
+        command
+    }
+
+    /// The path of one of the compiler's own archives.
+    pub fn library(&self, name: &str) -> Result<PathBuf, String> {
+        // A compiler that has no such file prints the bare name.
+        let path = PathBuf::from(self.ask(&format!("-print-file-name={name}"))?);
+        if !path.is_absolute() {
+            return Err(format!(
+                "{} finds no {name} for AArch64; install GCC's cross compiler \
+                 (Debian and Ubuntu: g++-aarch64-linux-gnu)",
+                self.program.display()
+            ));
+        }
+        Ok(path)
+    }
+
+    /// The `ar` that goes with the compiler.
+    pub fn archiver(&self) -> Result<String, String> {
+        self.ask("-print-prog-name=ar")
+    }
+
+    fn ask(&self, question: &str) -> Result<String, String> {
+        let name = self.program.display();
+        let output = self.command().arg(question).output().map_err(|error| {
+            format!(
+                "cannot run the C++ compiler {name}: {error}; install one (Debian and Ubuntu: \
+                 g++-aarch64-linux-gnu), or name another with --cxx or {COMPILER_VARIABLE}"
+            )
+        })?;
+        if !output.status.success() {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            return Err(format!("`{name} {question}` failed: {}", complaint.trim()));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+}
+
+/// Splits the user's flags into words, as a shell would but without expanding anything.
+pub fn split_flags(flags: &str) -> Result<Vec<String>, String> {
+    shlex::split(flags).ok_or_else(|| format!("a quote is left open in the C++ flags: {flags}"))
+}
+
+/// What `flag` of the compiler's driver means to the linker itself, if it is meant for that.
+pub fn linker_arguments(flag: &str) -> Option<Vec<&str>> {
+    if let Some(arguments) = flag.strip_prefix("-Wl,") {
+        return Some(arguments.split(',').collect());
+    }
+    match flag.strip_prefix("-l") {
+        // The runtime stands in for these, or links them anyway.
+        Some("c" | "m" | "dl" | "rt" | "pthread" | "stdc++" | "supc++" | "gcc") => Some(vec![]),
+        Some(_) => Some(vec![flag]),
+        None => flag.starts_with("-L").then(|| vec![flag]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_language_takes_only_its_own_standard() {
+        let taken = |language: Language| {
+            ["-std=gnu11", "-std=c++23", "-O2"].map(|flag| language.takes(flag.as_ref()))
+        };
+        assert_eq!(taken(Language::C), [true, false, true]);
+        assert_eq!(taken(Language::Cxx), [false, true, true]);
+    }
+
+    #[test]
+    fn linker_flags_are_told_from_the_compilers() {
+        assert_eq!(
+            linker_arguments("-Wl,-Map,a.map"),
+            Some(vec!["-Map", "a.map"])
+        );
+        assert_eq!(linker_arguments("-lz"), Some(vec!["-lz"]));
+        assert_eq!(linker_arguments("-lm"), Some(vec![]));
+        assert_eq!(linker_arguments("-Wall"), None);
+    }
+
+    #[test]
+    fn the_cmake_toolchain_file_has_the_same_flags() {
+        assert!(include_str!("../landingpad.cmake").contains(&format!("\"{}\"", FLAGS.join(" "))));
+    }
+}

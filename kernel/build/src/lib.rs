@@ -1,0 +1,31 @@
+//! Compiles C and C++ into a Landing Pad program, from its `build.rs`.
+//!
+//! ```toml
+//! [dependencies]
+//! landingpad = { path = "...", features = ["cxx"] }
+//!
+//! [build-dependencies]
+//! landingpad-build = { path = "..." }
+//! ```
+//!
+//! ```no_run
+//! landingpad_build::Build::new()
+//!     .file("src/parser.cpp")
+//!     .flag("-std=c++20")
+//!     .compile("parser");
+//! ```
+//!
+//! The compiler is `$LANDINGPAD_CXX`, or else `aarch64-linux-gnu-g++`. The words of
+//! `$LANDINGPAD_CXXFLAGS` follow all other flags. `landingpad` sets the two from `--cxx` and
+//! `--cxxflags`.
+
+#![forbid(unsafe_code)]
+
+mod build;
+#[doc(hidden)]
+pub mod compiler;
+mod depfile;
+
+pub use build::Build;
+#[doc(hidden)]
+pub use build::search_libraries;

@@ -1,0 +1,49 @@
+//! The part of `<math.h>` that Rust's `compiler_builtins` does not export already.
+//!
+//! Both come from the `libm` crate, and neither sets `errno`.
+
+use core::ffi::c_int;
+use core::mem::MaybeUninit;
+
+use libm::Libm;
+
+/// Returns the first of two results, and stores the second.
+fn split<A, B>((first, second): (A, B), place: &mut MaybeUninit<B>) -> A {
+    place.write(second);
+    first
+}
+
+macro_rules! functions {
+    ($float:ty: $acosh:ident $asinh:ident $atanh:ident $exp10:ident $lgamma:ident $nearbyint:ident
+     $nextafter:ident $remainder:ident $scalbn:ident $ilogb:ident $lround:ident $llround:ident
+     $lrint:ident $llrint:ident $frexp:ident $modf:ident $sincos:ident) => {
+        forward! {
+            fn $acosh(x: $float) -> $float = Libm::<$float>::acosh(x);
+            fn $asinh(x: $float) -> $float = Libm::<$float>::asinh(x);
+            fn $atanh(x: $float) -> $float = Libm::<$float>::atanh(x);
+            fn $exp10(x: $float) -> $float = Libm::<$float>::exp10(x);
+            fn $lgamma(x: $float) -> $float = Libm::<$float>::lgamma(x);
+            fn $nearbyint(x: $float) -> $float = Libm::<$float>::rint(x);
+            fn $nextafter(x: $float, y: $float) -> $float = Libm::<$float>::nextafter(x, y);
+            fn $remainder(x: $float, y: $float) -> $float = Libm::<$float>::remainder(x, y);
+            fn $scalbn(x: $float, n: c_int) -> $float = Libm::<$float>::scalbn(x, n);
+            fn $ilogb(x: $float) -> c_int = Libm::<$float>::ilogb(x);
+            fn $lround(x: $float) -> i64 = Libm::<$float>::round(x) as i64;
+            fn $llround(x: $float) -> i64 = Libm::<$float>::round(x) as i64;
+            fn $lrint(x: $float) -> i64 = Libm::<$float>::rint(x) as i64;
+            fn $llrint(x: $float) -> i64 = Libm::<$float>::rint(x) as i64;
+            fn $frexp(x: $float, exponent: &mut MaybeUninit<c_int>) -> $float =
+                split(Libm::<$float>::frexp(x), exponent);
+            fn $modf(x: $float, whole: &mut MaybeUninit<$float>) -> $float =
+                split(Libm::<$float>::modf(x), whole);
+            // GCC makes this of a `sin` and a `cos` of one angle.
+            fn $sincos(x: $float, sin: &mut MaybeUninit<$float>, cos: &mut MaybeUninit<$float>) =
+                _ = sin.write(split(Libm::<$float>::sincos(x), cos));
+        }
+    };
+}
+
+functions!(f64: acosh asinh atanh exp10 lgamma nearbyint nextafter remainder scalbn ilogb lround
+    llround lrint llrint frexp modf sincos);
+functions!(f32: acoshf asinhf atanhf exp10f lgammaf nearbyintf nextafterf remainderf scalbnf ilogbf
+    lroundf llroundf lrintf llrintf frexpf modff sincosf);

@@ -1,0 +1,278 @@
+//! `<string.h>`, and the part of `<wchar.h>` that `std::wstring` needs.
+
+use core::cell::Cell;
+use core::ffi::c_int;
+use core::ptr;
+
+use super::malloc::malloc;
+use super::text::{Text, array};
+
+/// Compares two strings, of which the shorter goes on with a zero.
+#[inline(always)]
+fn compare(a: Text<'_>, b: Text<'_>, limit: usize, fold: impl Fn(u8) -> u8) -> c_int {
+    let (mut a, mut b) = (a.map(&fold), b.map(&fold));
+    for _ in 0..limit {
+        let (a, b) = (a.next().unwrap_or(0), b.next().unwrap_or(0));
+        if a != b || a == 0 {
+            return c_int::from(a) - c_int::from(b);
+        }
+    }
+    0
+}
+
+/// Writes `bytes` and `zeros` zeros to `to`, and returns where the zeros start.
+///
+/// # Safety
+///
+/// There must be room for both.
+pub unsafe fn put(to: *mut u8, bytes: &[u8], zeros: usize) -> *mut u8 {
+    // SAFETY: The caller's promise.
+    unsafe {
+        to.copy_from(bytes.as_ptr(), bytes.len());
+        to.add(bytes.len()).write_bytes(0, zeros);
+        to.add(bytes.len())
+    }
+}
+
+fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    (0..=haystack.len()).find(|&start| haystack[start..].starts_with(needle))
+}
+
+#[export]
+extern "C" fn strnlen(text: Text<'_>, limit: usize) -> usize {
+    text.take(limit).count()
+}
+
+#[export]
+extern "C" fn strcmp(a: Text<'_>, b: Text<'_>) -> c_int {
+    compare(a, b, usize::MAX, |byte| byte)
+}
+
+#[export]
+extern "C" fn strncmp(a: Text<'_>, b: Text<'_>, limit: usize) -> c_int {
+    compare(a, b, limit, |byte| byte)
+}
+
+#[export]
+extern "C" fn strcoll(a: Text<'_>, b: Text<'_>) -> c_int {
+    strcmp(a, b)
+}
+
+#[export]
+extern "C" fn strcasecmp(a: Text<'_>, b: Text<'_>) -> c_int {
+    strncasecmp(a, b, usize::MAX)
+}
+
+#[export]
+extern "C" fn strncasecmp(a: Text<'_>, b: Text<'_>, limit: usize) -> c_int {
+    compare(a, b, limit, |byte| byte.to_ascii_lowercase())
+}
+
+#[export]
+extern "C" fn strchr(text: Text<'_>, wanted: c_int) -> *mut u8 {
+    text.at(text.chain([0]).position(|byte| byte == wanted as u8))
+}
+
+#[export]
+extern "C" fn strrchr(text: Text<'_>, wanted: c_int) -> *mut u8 {
+    let places = text.chain([0]).enumerate();
+    let last = places.filter(|&(_, byte)| byte == wanted as u8).last();
+    text.at(last.map(|(index, _)| index))
+}
+
+#[export]
+extern "C" fn strstr(text: Text<'_>, wanted: Text<'_>) -> *mut u8 {
+    text.at(find(text.all(), wanted.all()))
+}
+
+#[export]
+extern "C" fn strspn(text: Text<'_>, set: Text<'_>) -> usize {
+    let set = set.all();
+    text.take_while(|byte| set.contains(byte)).count()
+}
+
+#[export]
+extern "C" fn strcspn(text: Text<'_>, set: Text<'_>) -> usize {
+    let set = set.all();
+    text.take_while(|byte| !set.contains(byte)).count()
+}
+
+#[export]
+extern "C" fn strpbrk(text: Text<'_>, set: Text<'_>) -> *mut u8 {
+    let set = set.all();
+    text.at({ text }.position(|byte| set.contains(&byte)))
+}
+
+#[export]
+unsafe extern "C" fn strtok_r(text: *mut u8, separators: Text<'_>, rest: *mut *mut u8) -> *mut u8 {
+    // SAFETY: The string is writable, and no step passes its terminator.
+    unsafe {
+        let text = if text.is_null() { *rest } else { text };
+        let token = text.add(strspn(Text::new(text), separators));
+        let end = token.add(strcspn(Text::new(token), separators));
+        *rest = end.add(usize::from(*end != 0));
+        if token == end {
+            return ptr::null_mut();
+        }
+        *end = 0;
+        token
+    }
+}
+
+#[export]
+unsafe extern "C" fn strtok(text: *mut u8, separators: Text<'_>) -> *mut u8 {
+    #[thread_local]
+    static REST: Cell<*mut u8> = Cell::new(c"".as_ptr().cast_mut().cast());
+    // SAFETY: The contract is the same, and an empty string is not written to.
+    unsafe { strtok_r(text, separators, REST.as_ptr()) }
+}
+
+#[export]
+pub unsafe extern "C" fn stpcpy(to: *mut u8, from: Text<'_>) -> *mut u8 {
+    // SAFETY: There is room for the string.
+    unsafe { put(to, from.all(), 1) }
+}
+
+#[export]
+pub unsafe extern "C" fn strcpy(to: *mut u8, from: Text<'_>) -> *mut u8 {
+    // SAFETY: There is room for the string.
+    unsafe { put(to, from.all(), 1) };
+    to
+}
+
+#[export]
+pub unsafe extern "C" fn stpncpy(to: *mut u8, from: Text<'_>, size: usize) -> *mut u8 {
+    let from = from.up_to(size);
+    // SAFETY: There is room for `size` bytes.
+    unsafe { put(to, from, size - from.len()) }
+}
+
+#[export]
+pub unsafe extern "C" fn strncpy(to: *mut u8, from: Text<'_>, size: usize) -> *mut u8 {
+    // SAFETY: The contract is the same.
+    unsafe { stpncpy(to, from, size) };
+    to
+}
+
+#[export]
+pub unsafe extern "C" fn strncat(to: *mut u8, from: Text<'_>, limit: usize) -> *mut u8 {
+    // SAFETY: `to` is a string, with room for the rest behind it.
+    unsafe { put(to.add(Text::new(to).count()), from.up_to(limit), 1) };
+    to
+}
+
+#[export]
+unsafe extern "C" fn strcat(to: *mut u8, from: Text<'_>) -> *mut u8 {
+    // SAFETY: The contract is the same.
+    unsafe { strncat(to, from, usize::MAX) }
+}
+
+#[export]
+extern "C" fn strndup(text: Text<'_>, limit: usize) -> *mut u8 {
+    let text = text.up_to(limit);
+    let copy = malloc(text.len() + 1);
+    if !copy.is_null() {
+        // SAFETY: The block is new, and this long.
+        unsafe { put(copy, text, 1) };
+    }
+    copy
+}
+
+#[export]
+extern "C" fn strdup(text: Text<'_>) -> *mut u8 {
+    strndup(text, usize::MAX)
+}
+
+/// The first `wanted` among `len` elements. The array may end early if it holds one.
+///
+/// # Safety
+///
+/// The elements up to the match must be readable.
+unsafe fn first<T: PartialEq>(start: *const T, wanted: T, len: usize) -> *const T {
+    let mut places = (0..len).map(|index| start.wrapping_add(index));
+    // SAFETY: The caller's promise.
+    places
+        .find(|&place| unsafe { *place == wanted })
+        .unwrap_or(ptr::null())
+}
+
+#[export]
+unsafe extern "C" fn memchr(start: *const u8, wanted: c_int, len: usize) -> *const u8 {
+    // SAFETY: The contract is the same.
+    unsafe { first(start, wanted as u8, len) }
+}
+
+#[export]
+unsafe extern "C" fn memrchr(start: *const u8, wanted: c_int, len: usize) -> *const u8 {
+    // SAFETY: The bytes are readable.
+    let index = unsafe { array(start, len) }
+        .iter()
+        .rposition(|&byte| byte == wanted as u8);
+    index.map_or(ptr::null(), |index| start.wrapping_add(index))
+}
+
+#[export]
+unsafe extern "C" fn memmem(
+    start: *const u8,
+    len: usize,
+    wanted: *const u8,
+    wanted_len: usize,
+) -> *const u8 {
+    // SAFETY: Both arrays are readable.
+    let index = unsafe { find(array(start, len), array(wanted, wanted_len)) };
+    index.map_or(ptr::null(), |index| start.wrapping_add(index))
+}
+
+#[export]
+pub unsafe extern "C" fn mempcpy(to: *mut u8, from: *const u8, len: usize) -> *mut u8 {
+    // SAFETY: Both arrays are this long.
+    unsafe { put(to, array(from, len), 0) }
+}
+
+#[export]
+pub unsafe extern "C" fn explicit_bzero(start: *mut u8, len: usize) {
+    // SAFETY: The bytes are writable.
+    (0..len).for_each(|index| unsafe { start.add(index).write_volatile(0) });
+}
+
+#[export]
+extern "C" fn wcslen(text: Text<'_, u32>) -> usize {
+    text.count()
+}
+
+#[export]
+extern "C" fn wcscmp(a: Text<'_, u32>, b: Text<'_, u32>) -> c_int {
+    a.cmp(b) as c_int
+}
+
+#[export]
+unsafe extern "C" fn wmemchr(start: *const u32, wanted: u32, len: usize) -> *const u32 {
+    // SAFETY: The contract is the same.
+    unsafe { first(start, wanted, len) }
+}
+
+#[export]
+unsafe extern "C" fn wmemcmp(a: *const u32, b: *const u32, len: usize) -> c_int {
+    // SAFETY: Both arrays are this long.
+    unsafe { array(a, len).cmp(array(b, len)) as c_int }
+}
+
+#[export]
+pub unsafe extern "C" fn wmemmove(to: *mut u32, from: *const u32, len: usize) -> *mut u32 {
+    // SAFETY: Both arrays are this long.
+    unsafe { to.copy_from(from, len) };
+    to
+}
+
+#[export]
+unsafe extern "C" fn wmemcpy(to: *mut u32, from: *const u32, len: usize) -> *mut u32 {
+    // SAFETY: The contract is stricter.
+    unsafe { wmemmove(to, from, len) }
+}
+
+#[export]
+pub unsafe extern "C" fn wmemset(start: *mut u32, value: u32, len: usize) -> *mut u32 {
+    // SAFETY: The array is this long.
+    (0..len).for_each(|index| unsafe { start.add(index).write(value) });
+    start
+}

@@ -1,0 +1,42 @@
+//! Link errors that say why, for the parts of the C library that are left out.
+//!
+//! Each name here is defined as a reference to a symbol that does not exist, and whose name is the
+//! message. The linker drops those that nothing uses, and complains of the rest.
+
+use core::arch::global_asm;
+
+macro_rules! unsupported {
+    ($($what:literal: $($name:ident)*;)*) => {$($(
+        global_asm!(concat!(
+            ".pushsection .rodata.unsupported.", stringify!($name), ", \"a\"\n",
+            ".balign 8\n",
+            ".weak ", stringify!($name), "\n",
+            stringify!($name), ": .word \"", stringify!($name),
+            " is unsupported: Landing Pad has no ", $what, "\" - .\n",
+            ".popsection",
+        ));
+    )*)*};
+}
+
+unsupported! {
+    "files":
+        fopen fopen64 fdopen freopen fclose fread __fread_chk fseek fseeko64 ftell ftello64 rewind
+        fileno feof ferror tmpfile remove rename open open64 openat close read __read_chk writev
+        lseek lseek64 stat lstat fstat fstat64 ioctl poll opendir fdopendir readdir closedir mkdir
+        unlink getcwd chdir realpath readlink;
+    "standard input":
+        stdin getchar getc fgetc fgets __fgets_chk ungetc getline scanf __isoc99_scanf
+        __isoc23_scanf fscanf __isoc99_fscanf __isoc23_fscanf;
+    "iostreams or locales":
+        setlocale localeconv newlocale __newlocale uselocale __uselocale __duplocale freelocale
+        __freelocale nl_langinfo __nl_langinfo_l iconv_open btowc wctob mbrtowc wcrtomb getwc putwc;
+    "threads":
+        pthread_create pthread_join pthread_detach pthread_cond_wait pthread_cond_timedwait
+        pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast pthread_cond_destroy
+        get_nprocs;
+    "operating system":
+        syscall fork execve system getpid kill raise signal sigaction mmap munmap dlopen socket
+        getentropy getrandom arc4random;
+    "calendar":
+        localtime localtime_r gmtime gmtime_r mktime strftime;
+}

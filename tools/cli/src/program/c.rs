@@ -1,0 +1,196 @@
+//! Building a program from C and C++ sources, objects and archives.
+//!
+//! The runtime is a static library, always optimised, that Cargo builds once for each unwinder.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::num::NonZero;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use landingpad_build::compiler::{self, Compiler, Language};
+
+use super::Program;
+use super::cargo::CargoBuild;
+use crate::{sdk, toolchain};
+
+/// The flags that choose the C++ compiler and add to its arguments.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Options {
+    /// The C++ compiler: a g++ for aarch64-linux-gnu, or clang++ [default: aarch64-linux-gnu-g++]
+    #[arg(long, value_name = "COMPILER")]
+    pub cxx: Option<PathBuf>,
+
+    /// Further flags for C and C++, quoted as for a shell
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub cxxflags: Vec<String>,
+}
+
+impl Options {
+    /// Whether either flag was given.
+    pub fn any(&self) -> bool {
+        self.cxx.is_some() || !self.cxxflags.is_empty()
+    }
+
+    /// The compiler, which has been seen to run.
+    pub fn compiler(&self) -> Result<Compiler> {
+        match &self.cxx {
+            // Build scripts run in other folders.
+            Some(path) if path.components().count() > 1 => {
+                Compiler::new(path::absolute(path)?.into())
+            }
+            Some(name) => Compiler::new(name.into()),
+            None => Compiler::from_env(),
+        }
+        .map_err(Error::msg)
+    }
+
+    fn flags(&self) -> Result<Vec<String>> {
+        let text = match self.cxxflags.as_slice() {
+            [] => env::var(compiler::FLAGS_VARIABLE).unwrap_or_default(),
+            given => given.join(" "),
+        };
+        compiler::split_flags(&text).map_err(Error::msg)
+    }
+
+    /// Passes the flags on to the build scripts of `build`.
+    pub fn apply(&self, build: &mut CargoBuild) -> Result<()> {
+        if self.cxx.is_some() {
+            build
+                .command
+                .env(compiler::COMPILER_VARIABLE, self.compiler()?.program);
+        }
+        if !self.cxxflags.is_empty() {
+            self.flags()?;
+            build
+                .command
+                .env(compiler::FLAGS_VARIABLE, self.cxxflags.join(" "));
+        }
+        Ok(())
+    }
+}
+
+/// Whether the name of `path` is that of a source, an object or an archive.
+pub fn is_input(path: &Path) -> bool {
+    let compiled = |extension: &OsStr| extension == "o" || extension == "obj" || extension == "a";
+    Language::of(path).is_some() || path.extension().is_some_and(compiled)
+}
+
+/// Compiles `inputs`, and links them with the library that `runtime` builds.
+pub fn build(
+    inputs: &[PathBuf],
+    options: &Options,
+    release: bool,
+    runtime: CargoBuild,
+) -> Result<Program> {
+    for input in inputs {
+        ensure!(
+            is_input(input),
+            "{} is no C or C++ source, object or archive, and only those can be combined",
+            input.display()
+        );
+        input
+            .metadata()
+            .with_context(|| format!("cannot use {}", input.display()))?;
+    }
+    let compiler = options.compiler()?;
+    let flags = options.flags()?;
+    let scratch = tempfile::tempdir()?;
+
+    let (mut jobs, mut to_link) = (Vec::new(), Vec::<OsString>::new());
+    for (number, input) in inputs.iter().enumerate() {
+        // Neither tool may take a file's name for a flag, or for a file of flags.
+        let input = match input.as_os_str().as_encoded_bytes() {
+            [b'-' | b'@', ..] => Path::new(".").join(input),
+            _ => input.clone(),
+        };
+        let Some(language) = Language::of(&input) else {
+            to_link.push(input.into());
+            continue;
+        };
+        let object = scratch.path().join(format!("{number}.o"));
+        let mut job = compiler.command();
+        job.args(compiler::FLAGS)
+            .args(["-g", if release { "-O2" } else { "-O0" }]);
+        job.args(flags.iter().filter(|flag| {
+            compiler::linker_arguments(flag).is_none() && language.takes(flag.as_ref())
+        }));
+        job.args(["-c", language.flag()])
+            .arg(&input)
+            .arg("-o")
+            .arg(&object);
+        jobs.push((input, job));
+        to_link.push(object.into());
+    }
+    compile(jobs)?;
+
+    let for_linker = flags
+        .iter()
+        .filter_map(|flag| compiler::linker_arguments(flag));
+    to_link.extend(for_linker.flatten().map(OsString::from));
+    for library in compiler::LIBRARIES {
+        to_link.push(compiler.library(library).map_err(Error::msg)?.into());
+    }
+    let elf = scratch.path().join("program.elf");
+    runtime.with_static_library(|runtime| link(runtime, &to_link, &elf))?;
+    Program::from_elf(std::fs::read(elf)?)
+}
+
+/// Runs the compilers, as many at once as there are processors, until one fails.
+fn compile(jobs: Vec<(PathBuf, Command)>) -> Result<()> {
+    let queue = Mutex::new(jobs.into_iter());
+    let queue = || queue.lock().expect("nothing panics under the lock");
+    let next = || queue().next();
+    let work = || {
+        while let Some((source, mut job)) = next() {
+            let status = job.stdin(Stdio::null()).stdout(std::io::stderr()).status();
+            if !status.context("cannot run the C++ compiler")?.success() {
+                queue().by_ref().for_each(drop);
+                bail!("cannot compile {}", source.display());
+            }
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let count = thread::available_parallelism().map_or(1, NonZero::get);
+        let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a worker does not panic"))
+    })
+}
+
+fn link(runtime: &Path, inputs: &[OsString], elf: &Path) -> Result<()> {
+    let sdk = sdk::root()?;
+    let libraries = toolchain::output_of(
+        Command::new("rustc")
+            .current_dir(&sdk)
+            .arg("--print=target-libdir"),
+    )?;
+    let linker = Path::new(libraries.trim_end()).with_file_name("bin/rust-lld");
+    let output = Command::new(&linker)
+        .args(["-flavor", "gnu", "--gc-sections", "-Bstatic", "-L"])
+        .arg(sdk.join("linker"))
+        .args(toolchain::LINK_ARGS)
+        // First and whole, so that the compiler's libraries supply only what the runtime does not.
+        .arg("--whole-archive")
+        .arg(runtime)
+        .arg("--no-whole-archive")
+        .args(inputs)
+        .arg("-o")
+        .arg(elf)
+        .output()
+        .with_context(|| format!("cannot run {}", linker.display()))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    eprint!("{complaint}");
+    ensure!(
+        !complaint.contains("undefined symbol"),
+        "cannot link the program. A symbol above that is not your own is unsupported: \
+         Landing Pad has no iostreams, locales, threads or files (see docs/cpp.md)"
+    );
+    ensure!(output.status.success(), "cannot link the program");
+    Ok(())
+}
