@@ -1,0 +1,11 @@
+//! The pure half of the boot, on the host. Trees are compiled with `dtc`.
+//!
+//! The trees in `../cases` are compared with their answers by the tests of `landingpad inspect`.
+
+mod damage;
+mod discovery;
+mod memory;
+mod nodes;
+mod paging;
+mod support;
+mod syndrome;

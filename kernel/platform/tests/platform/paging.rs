@@ -1,0 +1,120 @@
+//! Page tables, read back as the MMU would read them.
+
+use landingpad_platform::Mapping::{Code, Data, Device, ReadOnly};
+use landingpad_platform::{MAIR, MapError, Region, WINDOW};
+use proptest::prelude::*;
+
+use crate::support::{Pool, seeded};
+
+#[test]
+fn descriptors_have_the_bits_that_the_architecture_defines() {
+    // UXN is bit 54, PXN 53, AF 10, SH 9:8, AP[2] 7 and AttrIndx 4:2.
+    for (mapping, descriptor, attribute) in [
+        (Code, 0x0040_0000_0000_5787, 0xff),
+        (ReadOnly, 0x0060_0000_0000_5787, 0xff),
+        (Data, 0x0060_0000_0000_5707, 0xff),
+        (Device, 0x0060_0000_0000_5403, 0x00),
+    ] {
+        let mut pool = Pool::new(4);
+        pool.tables()
+            .map(0x3000, Region::new(0x5000, 0x1000), mapping)
+            .unwrap();
+        assert_eq!(pool.leaf(0x3000), Some((3, descriptor)), "{mapping:?}");
+        assert_eq!(MAIR.to_le_bytes()[descriptor as usize >> 2 & 7], attribute);
+    }
+}
+
+#[test]
+fn a_range_takes_the_largest_blocks_that_fit_and_no_more() {
+    let (range, mut pool) = (Region::between(0x3fdf_f000, 0x8020_1000), Pool::new(99));
+    pool.tables().map(range.base, range, Data).unwrap();
+    let levels = [
+        0x3fdf_e000,
+        0x3fdf_f000,
+        0x3fe0_0000,
+        0x4000_0000,
+        0x8000_0000,
+        0x8020_0000,
+        0x8020_1000,
+    ]
+    .map(|address| pool.leaf(address).map(|leaf| leaf.0));
+    assert_eq!(
+        levels,
+        [None, Some(3), Some(2), Some(1), Some(2), Some(3), None]
+    );
+    assert_eq!(pool.used(), 6);
+
+    // Level 0 has no blocks.
+    pool.tables()
+        .map(1 << 39, Region::new(1 << 39, 1 << 39), Data)
+        .unwrap();
+    assert_eq!(pool.leaf(1 << 39).unwrap().0, 1);
+}
+
+#[test]
+fn any_range_translates_exactly_and_its_neighbours_do_not() {
+    let near_a_boundary =
+        || (0..3_u64, 0..3_u64, 0..3_u64).prop_map(|(a, b, c)| a << 30 | b << 21 | c << 12);
+    proptest!(seeded(300), |(at in near_a_boundary(), base in near_a_boundary(), pages in 1..2000_u64)| {
+        let (at, physical, mut pool) = (WINDOW.start + at, Region::new(base, pages << 12), Pool::new(99));
+        pool.tables().map(at, physical, Data).unwrap();
+        for offset in (0..physical.size).step_by(0x1000) {
+            let (level, entry) = pool.leaf(at + offset).unwrap();
+            let within = (1 << (39 - 9 * level)) - 1;
+            prop_assert_eq!((entry & 0xffff_ffff_f000) + ((at + offset) & within), base + offset);
+            prop_assert_eq!(entry & within & !0xfff, 0);
+        }
+        prop_assert_eq!([pool.leaf(at - 1), pool.leaf(at + physical.size)], [None; 2]);
+    });
+}
+
+#[test]
+fn a_live_entry_is_never_changed() {
+    let (block, mut pool) = (Region::new(0x20_0000, 0x20_0000), Pool::new(99));
+    pool.tables().map(block.base, block, Data).unwrap();
+    let before = pool.leaf(block.base);
+    let across = Region::new(0x1f_f000, 0x2000);
+    assert_eq!(
+        pool.tables().map(across.base, across, Device),
+        Err(MapError::Conflict(block.base))
+    );
+    assert_eq!(
+        pool.tables().map(block.base, across, Data),
+        Err(MapError::Conflict(block.base))
+    );
+    assert_eq!(pool.leaf(across.base), None);
+    assert_eq!(pool.tables().map(across.base, across, Data), Ok(()));
+    assert_eq!(pool.leaf(block.base), before);
+}
+
+#[test]
+fn mapping_can_be_repeated_after_the_tables_ran_out() {
+    let (range, mut pool) = (Region::new(0x1f_f000, 0x2000), Pool::new(4));
+    assert_eq!(
+        pool.tables().map(range.base, range, Data),
+        Err(MapError::OutOfTables(0x20_0000))
+    );
+    pool.limit = 5;
+    assert_eq!(pool.tables().map(range.base, range, Data), Ok(()));
+    assert_eq!(pool.tables().translate(0x20_0123), Some((0x20_0123, Data)));
+}
+
+#[test]
+fn odd_and_far_ranges_are_refused() {
+    let last = WINDOW.end - 0x1000;
+    for (address, base, size, error) in [
+        (0x1001, 0x1000, 0x1000, MapError::Unaligned(0x1001)),
+        (0x1000, 0x1800, 0x1000, MapError::Unaligned(0x1800)),
+        (0x1000, 0x1000, 1, MapError::Unaligned(1)),
+        (0, 0x1000, 0x1000, MapError::OutOfRange(0)),
+        (last, 0x1000, 0x2000, MapError::OutOfRange(last)),
+        (0x1000, last, 0x2000, MapError::OutOfRange(last)),
+    ] {
+        assert_eq!(
+            Pool::new(99)
+                .tables()
+                .map(address, Region::new(base, size), Data),
+            Err(error)
+        );
+    }
+}
