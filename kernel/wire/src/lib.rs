@@ -6,6 +6,11 @@
 #[cfg(any(feature = "alloc", test))]
 extern crate alloc;
 
+#[doc(hidden)]
+pub mod baud;
 pub mod event;
+#[cfg(feature = "loader")]
+#[doc(hidden)]
+pub mod loader;
 #[cfg(any(feature = "alloc", test))]
 pub mod split;
