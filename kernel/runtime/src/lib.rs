@@ -40,6 +40,8 @@ pub mod backtrace;
 mod boot;
 #[cfg(any(feature = "cxx", feature = "unwinder-libgcc"))]
 mod c;
+#[doc(hidden)]
+pub mod chain;
 pub mod console;
 #[cfg(feature = "cxx")]
 pub mod cxx;

@@ -15,6 +15,7 @@ const _: () = assert!(offset_of!(Registers, pc) == offset_of!(Registers, sp) + 8
 global_asm!(
     include_str!("vectors.s"),
     SPSR_EL1H = const super::el1::SPSR_EL1H,
+    CONTINUE_SYNDROME = const super::chain::CONTINUE_SYNDROME,
     CPACR = const CPACR_EL1::FPEN::TrapNothing.value,
     FAULT_STACK_TOP = const offset_of!(Core, fault_stack.top),
     REGISTERS_SIZE = const size_of::<Registers>().next_multiple_of(16),

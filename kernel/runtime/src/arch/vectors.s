@@ -6,6 +6,18 @@
 .macro fatal_vector index
     .balign 0x80
     msr     tpidrro_el0, x0
+.if \index == 8                         // From a lower level: it may be chain.rs's way back to EL2.
+    mrs     x0, CurrentEL
+    cmp     x0, #2 << 2
+    b.ne    1f
+    mrs     x0, esr_el2
+    ror     w0, w0, #24
+    cmp     w0, #{CONTINUE_SYNDROME}
+    b.ne    1f
+    mrs     x0, tpidrro_el0
+    br      x4
+1:
+.endif
     mov     x0, #\index
     b       landingpad_fault
 .endm

@@ -10,6 +10,8 @@ use super::uart::Status;
 
 const DATA: usize = 0;
 const LINE_STATUS: usize = 5;
+/// Only the mini UART has it.
+const MINI_BAUD: usize = 10;
 
 // On the mini UART, THRE promises room for one byte and not an empty FIFO, so we never send two.
 register_bitfields![u8, LineStatus [DR 0, THRE 5, TEMT 6]];
@@ -56,6 +58,30 @@ impl Ns16550 {
                 _ => address.write_volatile(value),
             }
         }
+    }
+
+    /// What the mini UART divides an eighth of the core clock by.
+    ///
+    /// # Safety
+    ///
+    /// This must be a mini UART.
+    pub unsafe fn mini_divisor(&self) -> u32 {
+        // SAFETY: The caller vouches for the register.
+        (unsafe { self.address(MINI_BAUD).cast::<u32>().read_volatile() } & 0xffff) + 1
+    }
+
+    /// Changes the baud rate. The transmitter must be idle.
+    ///
+    /// # Safety
+    ///
+    /// This must be a mini UART.
+    pub unsafe fn set_mini_divisor(&self, divisor: u32) {
+        // SAFETY: The caller vouches for the register.
+        unsafe {
+            self.address(MINI_BAUD)
+                .cast::<u32>()
+                .write_volatile(divisor - 1)
+        };
     }
 
     pub fn status(&self) -> Status {

@@ -1,4 +1,4 @@
-//! Arm's PL011 UART. All accesses are 32 bits wide, and the baud rate stays the firmware's.
+//! Arm's PL011 UART. All accesses are 32 bits wide, and only the serial loader changes the baud rate.
 
 use tock_registers::interfaces::{ReadWriteable, Readable, Writeable};
 use tock_registers::registers::{ReadOnly, ReadWrite};
@@ -8,7 +8,7 @@ use super::uart::Status;
 
 register_bitfields![u32,
     Flags [BUSY 3, RXFE 4, TXFF 5],
-    Line [PEN OFFSET(1) NUMBITS(1) [], WLEN OFFSET(5) NUMBITS(2) [EightBits = 3]],
+    Line [PEN OFFSET(1) NUMBITS(1) [], FEN OFFSET(4) NUMBITS(1) [], WLEN OFFSET(5) NUMBITS(2) [EightBits = 3]],
     Control [UARTEN 0, TXE 8, RXE 9],
 ];
 
@@ -17,7 +17,9 @@ register_structs! {
         (0x00 => data: ReadWrite<u32>),
         (0x04 => _status),
         (0x18 => flags: ReadOnly<u32, Flags::Register>),
-        (0x1c => _divisors),
+        (0x1c => _infrared),
+(0x24 => whole: ReadWrite<u32>),
+(0x28 => fraction: ReadWrite<u32>),
         (0x2c => line: ReadWrite<u32, Line::Register>),
         (0x30 => control: ReadWrite<u32, Control::Register>),
         (0x34 => @END),
@@ -54,6 +56,37 @@ impl Pl011 {
         if !registers.control.matches_all(on) {
             registers.control.modify(on);
         }
+    }
+
+    /// The baud rate's divisor, in 64ths.
+    pub fn divisor(&self) -> u32 {
+        let registers = self.registers();
+        (registers.whole.get() & 0xffff) << 6 | registers.fraction.get() & 0x3f
+    }
+
+    /// Changes the baud rate. The transmitter must be idle.
+    pub fn set_divisor(&self, divisor: u32) {
+        self.while_disabled(|registers| {
+            registers.whole.set(divisor >> 6);
+            registers.fraction.set(divisor & 0x3f);
+            // Only a write of the line control makes them take effect (PL011 manual, UARTLCR_H).
+            registers.line.set(registers.line.get());
+        });
+    }
+
+    /// Turns the FIFOs on. The transmitter must be idle.
+    pub fn enable_fifos(&self) {
+        if !self.registers().line.is_set(Line::FEN) {
+            self.while_disabled(|registers| registers.line.modify(Line::FEN::SET));
+        }
+    }
+
+    /// The line control and the divisors must not change while the UART runs.
+    fn while_disabled(&self, change: impl FnOnce(&Registers)) {
+        let registers = self.registers();
+        registers.control.modify(Control::UARTEN::CLEAR);
+        change(registers);
+        registers.control.modify(Control::UARTEN::SET);
     }
 
     pub fn status(&self) -> Status {
