@@ -13,6 +13,8 @@ pub mod firmware;
 pub mod flash;
 pub mod inspect;
 pub mod kernel_image;
+pub mod keyboard;
+pub mod loader;
 pub mod machine;
 pub mod program;
 pub mod sdcard;

@@ -1,13 +1,12 @@
 //! One run of a program: passes its output and input through, and finds out how it ended.
 
-use std::io::{self, Read, Write};
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use landingpad_wire::split::{Event, Piece, Splitter};
 
+use crate::keyboard::Keyboard;
 use crate::machine::{Machine, Received};
 use crate::program::Program;
 use crate::status;
@@ -16,7 +15,7 @@ use crate::status;
 pub const BOOT_PATIENCE: Duration = Duration::from_secs(20);
 
 /// How often input and the clock are looked at.
-const TICK: Duration = Duration::from_millis(10);
+pub const TICK: Duration = Duration::from_millis(10);
 
 /// Boots `program` on `machine`, and returns the status to exit with.
 pub fn run(
@@ -27,8 +26,11 @@ pub fn run(
 ) -> Result<u8> {
     machine.boot(&program.image, bootargs)?;
     let started = Instant::now();
-    let mut splitter = Splitter::default();
-    let mut input = None;
+    let mut screen = Screen {
+        one_program: true,
+        ..Screen::default()
+    };
+    let mut keyboard = None;
     let mut heard = false;
     loop {
         let received = machine.read(TICK)?;
@@ -36,24 +38,20 @@ pub fn run(
             Some(timeout) => started.elapsed() >= timeout,
             None => !heard && started.elapsed() >= BOOT_PATIENCE,
         };
-        let mut pieces = Vec::new();
+        let mut events = Vec::new();
         if let Received::Bytes(bytes) = &received {
             heard = true;
-            pieces = splitter.push(bytes);
+            events = screen.show(bytes)?;
         }
         if timed_out || received == Received::Ended {
-            pieces.extend(splitter.finish());
+            events.extend(screen.finish()?);
         }
-        for piece in pieces {
-            match piece {
-                Piece::Output(bytes) => show(&bytes)?,
+        for event in events {
+            match event {
                 // Input that was sent any earlier could be lost.
-                Piece::Event(Event::Boot) => input = input.or_else(|| Some(standard_input())),
-                Piece::Event(Event::Exit(status)) => return Ok(status),
-                Piece::Event(Event::Damaged(line)) => {
-                    eprintln!("landingpad: a damaged event: {line:?}")
-                }
-                Piece::Event(Event::Other(_)) => {}
+                Event::Boot if keyboard.is_none() => keyboard = Some(Keyboard::open()?),
+                Event::Exit(status) => return Ok(status),
+                _ => {}
             }
         }
 
@@ -71,30 +69,52 @@ pub fn run(
             }
             return Ok(status::TIMED_OUT);
         }
-        for bytes in input.iter().flat_map(|input| input.try_iter().take(1)) {
+        if let Some(bytes) = keyboard.as_ref().and_then(Keyboard::take) {
             machine.write(&bytes)?;
         }
     }
 }
 
-fn show(bytes: &[u8]) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout
-        .write_all(bytes)
-        .and_then(|()| stdout.flush())
-        .context("cannot write the program's output")
+/// Where a console's stream goes: the output to standard output, and the events to the caller.
+#[derive(Default)]
+pub struct Screen {
+    splitter: Splitter,
+    /// Whether to hide what follows an exit, which is the firmware's output and not the program's.
+    one_program: bool,
+    ended: bool,
 }
 
-/// What is typed or piped, as it comes.
-fn standard_input() -> Receiver<Vec<u8>> {
-    let (sender, receiver) = mpsc::sync_channel(1);
-    thread::spawn(move || {
-        let mut buffer = [0; 4096];
-        while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
-            if sender.send(buffer[..count].to_vec()).is_err() {
-                break;
+impl Screen {
+    /// Shows the output in `bytes`, and returns the events.
+    pub fn show(&mut self, bytes: &[u8]) -> Result<Vec<Event>> {
+        let pieces = self.splitter.push(bytes);
+        self.present(pieces)
+    }
+
+    /// The same for what is still held back when the stream ends.
+    pub fn finish(&mut self) -> Result<Vec<Event>> {
+        let pieces = self.splitter.finish();
+        self.present(pieces)
+    }
+
+    fn present(&mut self, pieces: impl IntoIterator<Item = Piece>) -> Result<Vec<Event>> {
+        let (mut events, mut stdout) = (Vec::new(), io::stdout().lock());
+        for piece in pieces {
+            match piece {
+                Piece::Output(_) if self.ended => {}
+                Piece::Output(bytes) => stdout
+                    .write_all(&bytes)
+                    .and_then(|()| stdout.flush())
+                    .context("cannot write the program's output")?,
+                Piece::Event(Event::Damaged(line)) => {
+                    eprintln!("landingpad: a damaged event: {line:?}")
+                }
+                Piece::Event(event) => {
+                    self.ended |= self.one_program && matches!(event, Event::Exit(_));
+                    events.push(event);
+                }
             }
         }
-    });
-    receiver
+        Ok(events)
+    }
 }

@@ -12,10 +12,15 @@ use crate::program::{Spec, elf_beside};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   landingpad build --selftest -o Image
-  landingpad build --release --board rpi4 -o kernel8.img")]
+  landingpad build --release --board rpi4 -o kernel8.img
+  landingpad build --loader -o loader.img")]
 pub struct Args {
     #[command(flatten)]
     program: Spec,
+
+    /// Take the serial loader as the program
+    #[arg(long, conflicts_with = "Spec")]
+    loader: bool,
 
     /// Report a missing or damaged device tree on this board's UART: a name, or a .toml file
     #[arg(long)]
@@ -29,7 +34,11 @@ pub struct Args {
 /// Runs the command.
 pub fn run(args: Args) -> Result<u8> {
     let board = args.board.map(Board::load).transpose()?;
-    let mut program = args.program.build()?;
+    let mut program = if args.loader {
+        crate::loader::build()?
+    } else {
+        args.program.build()?
+    };
     if let Some(board) = &board {
         program.set_board(board);
     }

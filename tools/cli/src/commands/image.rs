@@ -15,10 +15,15 @@ use crate::sdcard::{CommandLine, ConfigLine, Extras, Recipe};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   landingpad image --selftest -o card.img
+  landingpad image --loader -o card.img
   landingpad image --release --board rpi4 --add assets --config gpu_mem=32 -o card.img")]
 pub struct Args {
     #[command(flatten)]
     program: Spec,
+
+    /// Take the serial loader as the program, so that `run --port` can upload others
+    #[arg(long, conflicts_with_all = ["Spec", "append"])]
+    loader: bool,
 
     /// Serve only this board: a name, or a .toml file; may be repeated [default: every Pi]
     #[arg(long)]
@@ -72,7 +77,11 @@ pub fn run(args: Args) -> Result<u8> {
     };
     let mut elf = None;
     let contents = recipe.contents(|| {
-        let mut program = args.program.build()?;
+        let mut program = if args.loader {
+            crate::loader::build()?
+        } else {
+            args.program.build()?
+        };
         // An early console is at a fixed address, which is right for one board only.
         if let [board] = &boards[..] {
             program.set_board(board);

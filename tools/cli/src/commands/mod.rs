@@ -2,6 +2,7 @@
 
 mod boards;
 mod build;
+mod console;
 mod doctor;
 mod flash;
 mod image;
@@ -26,6 +27,7 @@ pub struct Cli {
 enum Command {
     Build(build::Args),
     Run(run::Args),
+    Console(console::Args),
     Image(image::Args),
     Flash(flash::Args),
     Inspect(inspect::Args),
@@ -51,6 +53,7 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
     match command {
         Command::Build(args) => build::run(args),
         Command::Run(args) => run::run(args),
+        Command::Console(args) => console::run(args),
         Command::Image(args) => image::run(args),
         Command::Flash(args) => flash::run(args),
         Command::Inspect(args) => inspect::run(args),

@@ -1,10 +1,15 @@
 //! Something that boots an Image and talks over a serial line.
 
+pub mod options;
+pub mod port;
 pub mod qemu;
+pub mod serial;
+pub mod silence;
 
 use std::time::Duration;
 
 use anyhow::Result;
+pub use options::Options;
 
 /// What one read from a machine gave.
 #[derive(Debug, PartialEq, Eq)]
@@ -19,7 +24,8 @@ pub enum Received {
 
 /// An emulator, or a board at the end of a serial cable.
 pub trait Machine {
-    /// Starts `image` with `bootargs`. Calling it again restarts the machine.
+    /// Starts `image` with `bootargs`. Calling it again restarts an emulator, and waits for a
+    /// board to reset itself into the loader.
     fn boot(&mut self, image: &[u8], bootargs: &str) -> Result<()>;
 
     /// Waits at most `wait` for console output.

@@ -206,7 +206,7 @@ impl Drop for Running {
     unsafe_code,
     reason = "there is no safe way to act between fork and exec"
 )]
-fn end_with_us(command: &mut Command) {
+pub fn end_with_us(command: &mut Command) {
     use rustix::process::{Signal, set_parent_process_death_signal};
     use std::os::unix::process::CommandExt;
 
@@ -214,5 +214,6 @@ fn end_with_us(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
 }
 
+/// Only Linux can do that.
 #[cfg(not(target_os = "linux"))]
-fn end_with_us(_: &mut Command) {}
+pub fn end_with_us(_: &mut Command) {}

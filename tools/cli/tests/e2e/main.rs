@@ -2,7 +2,9 @@
 //!
 //! They are one executable, so that they link once and share the images that they build.
 
+mod cable;
 mod cli;
 mod flash;
 mod image;
+mod serial;
 mod support;

@@ -19,6 +19,8 @@ pub fn landingpad() -> Command {
     command
         .current_dir(root())
         .env("LANDINGPAD_SDK", root())
+        .env_remove("LANDINGPAD_BOARD")
+        .env_remove("LANDINGPAD_PORT")
         .stdin(Stdio::null());
     command
 }

@@ -1,0 +1,78 @@
+//! `landingpad console`
+
+use std::ffi::OsString;
+use std::mem;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use landingpad_wire::loader::{BASE_BAUD, Watch};
+use landingpad_wire::split::Event;
+
+use crate::board::Board;
+use crate::keyboard::Keyboard;
+use crate::machine::options::given;
+use crate::machine::port::Port;
+use crate::machine::silence::Heard;
+use crate::session::{Screen, TICK};
+
+/// How long a board may be silent before the user is told what to check.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Be a serial terminal for a board, until Ctrl-C
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  landingpad console --port /dev/ttyUSB0
+  landingpad console --port /dev/ttyUSB0 --board rpi5")]
+pub struct Args {
+    /// The serial port
+    #[arg(long, value_name = "DEV", env = "LANDINGPAD_PORT")]
+    port: PathBuf,
+
+    /// The board whose wiring to describe if it is silent: a name, or a .toml file
+    #[arg(long, env = "LANDINGPAD_BOARD")]
+    board: Option<OsString>,
+}
+
+/// Runs the command.
+pub fn run(args: Args) -> Result<u8> {
+    let board = given(&args.board).map(Board::load).transpose()?;
+    let mut port = Port::open(&args.port)?;
+    let keyboard = Keyboard::open()?;
+    eprintln!(
+        "landingpad: listening to {} at {BASE_BAUD} baud; Ctrl-C ends",
+        args.port.display()
+    );
+
+    let (mut screen, mut watch) = (Screen::default(), Watch::default());
+    let mut silent_since = Some(Instant::now());
+    let mut at_loader = false;
+    loop {
+        let (bytes, mut output) = (port.read(TICK)?, Vec::new());
+        let beacon = watch.push(&bytes, &mut output);
+        for event in screen.show(&output)? {
+            match event {
+                Event::Boot => at_loader = false,
+                Event::Exit(status) => {
+                    eprintln!("landingpad: the program ended with status {status}")
+                }
+                _ => {}
+            }
+        }
+        if beacon && !mem::replace(&mut at_loader, true) {
+            eprintln!(
+                "landingpad: the loader is waiting; end this, and use `landingpad run --port`"
+            );
+        }
+        let late = silent_since.take_if(|since| !bytes.is_empty() || since.elapsed() >= PATIENCE);
+        if late.is_some() && bytes.is_empty() {
+            eprintln!(
+                "landingpad: the board is silent so far.\n{}",
+                Heard::default().explain(board.as_ref())
+            );
+        }
+        if let Some(typed) = keyboard.take() {
+            port.write(&typed)?;
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Standard input, on its way to a program.
+//!
+//! A terminal is put in raw mode, so that each key goes out at once and unechoed, as on any serial
+//! terminal. Ctrl-C stays ours. The mode is restored on drop, and before a signal ends the process.
+
+use std::io::{self, Read};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use anyhow::{Context, Result};
+
+/// What is typed or piped. A process can usefully have one.
+pub struct Keyboard {
+    input: Receiver<Vec<u8>>,
+    #[cfg(unix)]
+    _raw: Option<raw::Mode>,
+}
+
+impl Keyboard {
+    /// Starts to read.
+    pub fn open() -> Result<Self> {
+        let (sender, input) = mpsc::sync_channel(1);
+        // A job in the background would be stopped for touching the terminal.
+        #[cfg(unix)]
+        if raw::in_background() {
+            return Ok(Self { input, _raw: None });
+        }
+        let keyboard = Self {
+            input,
+            #[cfg(unix)]
+            _raw: raw::Mode::enter().context("cannot put the terminal in raw mode")?,
+        };
+        thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
+                if sender.send(buffer[..count].to_vec()).is_err() {
+                    break;
+                }
+            }
+        });
+        Ok(keyboard)
+    }
+
+    /// The next bytes, if any have come.
+    pub fn take(&self) -> Option<Vec<u8>> {
+        self.input.try_recv().ok()
+    }
+}
+
+#[cfg(unix)]
+mod raw {
+    use std::io::{self, IsTerminal, stdin};
+    use std::thread;
+
+    use rustix::termios::{
+        InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp,
+        tcsetattr,
+    };
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    use signal_hook::iterator::Signals;
+
+    /// `_POSIX_VDISABLE`
+    const NO_KEY: u8 = if cfg!(target_os = "linux") { 0 } else { 0xff };
+
+    /// The settings to go back to.
+    pub struct Mode(Termios);
+
+    pub fn in_background() -> bool {
+        tcgetpgrp(stdin()).is_ok_and(|group| group != rustix::process::getpgrp())
+    }
+
+    impl Mode {
+        pub fn enter() -> io::Result<Option<Self>> {
+            if !stdin().is_terminal() {
+                return Ok(None);
+            }
+            let before = tcgetattr(stdin())?;
+            let mut raw = before.clone();
+            raw.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::IEXTEN;
+            raw.input_modes -= InputModes::ICRNL | InputModes::IXON;
+            raw.special_codes[SpecialCodeIndex::VMIN] = 1;
+            raw.special_codes[SpecialCodeIndex::VTIME] = 0;
+            // Ctrl-Z would leave the shell with our settings.
+            raw.special_codes[SpecialCodeIndex::VSUSP] = NO_KEY;
+
+            let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+            tcsetattr(stdin(), OptionalActions::Now, &raw)?;
+            let on_signal = before.clone();
+            thread::spawn(move || {
+                for signal in &mut signals {
+                    restore(&on_signal);
+                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+            });
+            Ok(Some(Self(before)))
+        }
+    }
+
+    impl Drop for Mode {
+        fn drop(&mut self) {
+            restore(&self.0);
+        }
+    }
+
+    fn restore(settings: &Termios) {
+        let _ = tcsetattr(stdin(), OptionalActions::Now, settings);
+    }
+}

@@ -1,0 +1,13 @@
+//! The serial loader, as a program to put on a card.
+
+use anyhow::Result;
+
+use crate::program::Program;
+use crate::program::cargo::CargoBuild;
+
+/// Builds the loader. It is always optimised, since it must keep up with the line.
+pub fn build() -> Result<Program> {
+    let mut build = CargoBuild::in_sdk("landingpad-loader")?;
+    build.command.arg("--release");
+    build.run()
+}

@@ -1,0 +1,60 @@
+//! The flags that choose a machine, for every command that boots a program.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::Machine;
+use super::qemu::Qemu;
+use super::serial::Serial;
+use crate::board::Board;
+
+/// Which machine to boot on.
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Options {
+    /// The board: a name from `landingpad boards`, or a .toml file [default in QEMU: virt]
+    #[arg(long, env = "LANDINGPAD_BOARD")]
+    pub board: Option<OsString>,
+
+    /// Give QEMU this device tree
+    #[arg(long, value_name = "FILE")]
+    pub dtb: Option<PathBuf>,
+
+    /// Boot on the board behind this serial port, whose card holds the loader
+    #[arg(long, value_name = "DEV", env = "LANDINGPAD_PORT")]
+    pub port: Option<OsString>,
+
+    /// Further arguments for QEMU
+    #[arg(last = true, value_name = "QEMU ARGS")]
+    pub qemu_args: Vec<OsString>,
+
+    /// How long to wait for the loader each time, if not a minute.
+    #[arg(skip)]
+    pub patience: Option<Duration>,
+}
+
+/// A flag's value, unless it is empty, which is how a variable is switched off for one command.
+pub fn given(value: &Option<OsString>) -> Option<&OsString> {
+    value.as_ref().filter(|value| !value.is_empty())
+}
+
+impl Options {
+    /// The board, if one was named, and the machine. Give the board to `Program::set_board`.
+    pub fn open(&self) -> Result<(Option<Board>, Box<dyn Machine>)> {
+        let board = given(&self.board).map(Board::load).transpose()?;
+        let machine: Box<dyn Machine> = if let Some(port) = given(&self.port) {
+            ensure!(
+                self.dtb.is_none() && self.qemu_args.is_empty(),
+                "--dtb and QEMU arguments cannot apply to the board on {} (--port or LANDINGPAD_PORT)",
+                port.display()
+            );
+            Box::new(Serial::open(port.as_ref(), board.clone(), self.patience)?)
+        } else {
+            let board = board.clone().map_or_else(|| Board::load("virt"), Ok)?;
+            Box::new(Qemu::new(&board, self.dtb.as_deref(), &self.qemu_args)?)
+        };
+        Ok((board, machine))
+    }
+}
