@@ -33,6 +33,8 @@ mod malloc;
 mod math;
 mod mutex;
 pub mod once;
+#[cfg(any(feature = "unwinder-dwarf", not(feature = "unwinder-libgcc")))]
+mod personality;
 mod stdio;
 mod stdlib;
 mod string;
@@ -46,6 +48,6 @@ mod unsupported;
     feature = "cxx",
     link(name = "stdc++", kind = "static", modifiers = "-bundle")
 )]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+#[cfg_attr(all(feature = "unwinder-libgcc", not(feature = "unwinder-dwarf")), link(name = "gcc_eh", kind = "static", modifiers = "-bundle"))]
 #[link(name = "gcc", kind = "static", modifiers = "-bundle")]
 unsafe extern "C" {}

@@ -23,20 +23,29 @@ unsupported! {
         fopen fopen64 fdopen freopen fclose fread __fread_chk fseek fseeko64 ftell ftello64 rewind
         fileno feof ferror tmpfile remove rename open open64 openat close read __read_chk writev
         lseek lseek64 stat lstat fstat fstat64 ioctl poll opendir fdopendir readdir closedir mkdir
-        unlink getcwd chdir realpath readlink;
+        unlink getcwd chdir realpath readlink dirfd fchmod fchmodat link symlink sendfile statvfs
+        truncate unlinkat utimensat __xstat __lxstat __fxstat;
     "standard input":
         stdin getchar getc fgetc fgets __fgets_chk ungetc getline scanf __isoc99_scanf
         __isoc23_scanf fscanf __isoc99_fscanf __isoc23_fscanf;
     "iostreams or locales":
         setlocale localeconv newlocale __newlocale uselocale __uselocale __duplocale freelocale
-        __freelocale nl_langinfo __nl_langinfo_l iconv_open btowc wctob mbrtowc wcrtomb getwc putwc;
+        __freelocale nl_langinfo __nl_langinfo_l iconv_open btowc wctob mbrtowc wcrtomb getwc putwc
+        ungetwc iconv iconv_close mbsrtowcs mbsnrtowcs wcsnrtombs __ctype_get_mb_cur_max dgettext
+        bindtextdomain bind_textdomain_codeset __iswctype_l __wctype_l __towlower_l __towupper_l
+        __strcoll_l __strxfrm_l __wcscoll_l __wcsxfrm_l __strftime_l __wcsftime_l __strtod_l
+        __strtof_l strtold_l;
     "threads":
         pthread_create pthread_join pthread_detach pthread_cond_wait pthread_cond_timedwait
         pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast pthread_cond_destroy
         get_nprocs;
     "operating system":
-        syscall fork execve system getpid kill raise signal sigaction mmap munmap dlopen socket
+        syscall fork execve system getpid kill raise signal sigaction mmap munmap dlopen dladdr socket
         getentropy getrandom arc4random;
+    "library functions for long double":
+        strtold frexpl;
+    "floating-point environment":
+        fegetround fesetround;
     "calendar":
         localtime localtime_r gmtime gmtime_r mktime strftime;
 }

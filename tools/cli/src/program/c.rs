@@ -175,6 +175,8 @@ fn link(runtime: &Path, inputs: &[OsString], elf: &Path) -> Result<()> {
         .args(["-flavor", "gnu", "--gc-sections", "-Bstatic", "-L"])
         .arg(sdk.join("linker"))
         .args(toolchain::LINK_ARGS)
+        // One use of iostreams makes dozens.
+        .arg("--error-limit=8")
         // First and whole, so that the compiler's libraries supply only what the runtime does not.
         .arg("--whole-archive")
         .arg(runtime)

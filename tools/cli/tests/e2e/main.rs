@@ -4,6 +4,7 @@
 
 mod cable;
 mod cli;
+mod cxx;
 mod flash;
 mod image;
 mod serial;
