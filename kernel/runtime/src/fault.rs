@@ -59,7 +59,12 @@ fn say_cause(trap: &Trap<'_>) {
         TrapKind::Irq => say(format_args!("an IRQ that nothing handles")),
         TrapKind::Fiq => say(format_args!("an FIQ that nothing handles")),
         TrapKind::Synchronous | TrapKind::SError => {
-            let stack = per_core::this().stack;
+            let core = per_core::this();
+            // The hook may overflow the stack on which the first fault was reported.
+            let stack = match core.failures.get() > 1 && !core.stack.is_guard(trap.far as usize) {
+                true => core.fault_stack,
+                false => core.stack,
+            };
             if syndrome.is_data_abort() && stack.is_guard(trap.far as usize) {
                 say(format_args!(
                     "stack overflow (the stack has {} KiB): ",

@@ -48,6 +48,9 @@ mod unsupported;
     feature = "cxx",
     link(name = "stdc++", kind = "static", modifiers = "-bundle")
 )]
-#[cfg_attr(all(feature = "unwinder-libgcc", not(feature = "unwinder-dwarf")), link(name = "gcc_eh", kind = "static", modifiers = "-bundle"))]
+#[cfg_attr(
+    all(feature = "unwinder-libgcc", not(feature = "unwinder-dwarf")),
+    link(name = "gcc_eh", kind = "static", modifiers = "-bundle")
+)]
 #[link(name = "gcc", kind = "static", modifiers = "-bundle")]
 unsafe extern "C" {}

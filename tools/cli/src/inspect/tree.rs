@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use landingpad_platform::{Conduit, Defect, Node, Platform, Power, Region, Tree, TreeError};
+use landingpad_platform::{
+    Conduit, Defect, ImageLayout, MapError, Node, PAGE_SIZE, PageTables, Platform, Power, Region,
+    Table, TableMemory, Tree, TreeError,
+};
 use serde::{Serialize, Serializer};
 
 use super::plain;
@@ -33,6 +36,20 @@ struct Console<'a> {
     reg_io_width: Option<u32>,
 }
 
+/// Page tables that no MMU reads. The first is the root, at address 0.
+struct Pool(Vec<Table>);
+
+impl TableMemory for Pool {
+    fn allocate(&mut self) -> Option<u64> {
+        self.0.push([0; 512]);
+        Some((self.0.len() as u64 - 1) * PAGE_SIZE)
+    }
+
+    fn table(&mut self, address: u64) -> &mut Table {
+        &mut self.0[(address / PAGE_SIZE) as usize]
+    }
+}
+
 impl<'a> Console<'a> {
     fn of(node: Node<'a>) -> Option<Self> {
         Some(Self {
@@ -55,11 +72,23 @@ impl<'a> TreeReport<'a> {
         self.0.tree.console().and_then(Console::of)
     }
 
+    /// Builds the page tables that the boot would, but for the image's own.
+    fn map(&self) -> Result<(), MapError> {
+        let (image, tree, mut pool) = (Region::default(), Region::default(), Pool(vec![[0; 512]]));
+        let layout = ImageLayout {
+            image,
+            segments: &[],
+            tree,
+        };
+        self.0
+            .map_boot_space(&layout, &mut PageTables::new(&mut pool, 0))
+    }
+
     /// Why the kernel would not boot, whatever a bootloader adds to the tree.
     fn obstacle(&self) -> Option<String> {
         match (self.0.check(), self.0.uart, self.console()) {
             (Err(defect), ..) if defect != Defect::NoMemory => Some(defect.to_string()),
-            (_, Some(_), _) => None,
+            (_, Some(_), _) => self.map().err().map(|error| error.to_string()),
             (_, None, Some(console)) => Some(format!(
                 "the console {} is not a PL011, mini UART or 16550 that can be driven, and no other UART is",
                 console.path

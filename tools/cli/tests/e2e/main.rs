@@ -2,10 +2,17 @@
 //!
 //! They are one executable, so that they link once and share the images that they build.
 
+mod before_mmu;
+mod boot;
 mod cable;
 mod cli;
 mod cxx;
+mod doctor;
+mod emulator;
+mod failures;
 mod flash;
 mod image;
+mod inspect;
+mod pi_memory;
 mod serial;
 mod support;

@@ -103,6 +103,12 @@ pub fn image(name: &str, args: &[&str]) -> PathBuf {
     .clone()
 }
 
+/// The Image of the kernel `name` of `kernel/probes`, built with `flags`. Its ELF is beside it.
+pub fn probe(name: &str, flags: &[&str]) -> PathBuf {
+    let args = [&["kernel/probes", "--bin", name], flags].concat();
+    image(&format!("probe-{name}{}", flags.concat()), &args)
+}
+
 /// The Image of the self-test kernel, built for debugging. Its ELF is beside it.
 pub fn selftest() -> PathBuf {
     image("selftest-debug", &["--selftest"])
