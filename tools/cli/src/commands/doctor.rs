@@ -7,7 +7,8 @@ use std::io::{self, Write};
 use std::process::Command;
 use std::{env, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
+use landingpad_build::Compiler;
 
 use crate::board::Board;
 use crate::firmware::{SOURCE_VARIABLE, Source};
@@ -42,8 +43,9 @@ const NEEDED: [Check; 6] = [
 
 const OPTIONAL: [Check; 4] = [
     ("C and C++", || {
-        version(&mut Command::new("aarch64-linux-gnu-g++"))
-            .context("install a cross compiler (Debian and Ubuntu: g++-aarch64-linux-gnu), or name yours with --cxx")
+        let compiler = Compiler::from_env().map_err(Error::msg)?;
+        compiler.library("libstdc++.a").map_err(Error::msg)?;
+        version(&mut compiler.command())
     }),
     ("debugger", || {
         version(&mut Command::new("gdb-multiarch")).context(

@@ -13,6 +13,7 @@ use crate::board::Board;
 
 /// Which machine to boot on.
 #[derive(clap::Args, Clone, Debug, Default)]
+#[group(skip)]
 pub struct Options {
     /// The board: a name from `landingpad boards`, or a .toml file [default in QEMU: virt]
     #[arg(long, env = "LANDINGPAD_BOARD")]
