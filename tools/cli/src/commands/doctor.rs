@@ -8,7 +8,7 @@ use std::process::Command;
 use std::{env, path::Path};
 
 use anyhow::{Context, Error, Result, ensure};
-use landingpad_build::Compiler;
+use landingpad_build::compiler::Compiler;
 
 use crate::board::Board;
 use crate::firmware::{SOURCE_VARIABLE, Source};
