@@ -11,6 +11,9 @@ EXTERN(_start)
 /* Override with `-C link-arg=--defsym=__landingpad_stack_size=BYTES`. */
 PROVIDE(__landingpad_stack_size = 1M);
 
+/* A test binary defines this as the harness. */
+PROVIDE(__landingpad_program = __landingpad_main);
+
 PHDRS
 {
     text PT_LOAD FLAGS(5);

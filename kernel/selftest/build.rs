@@ -1,7 +1,8 @@
-//! Compiles the C++ half of the `cxx` tests.
+//! Turns the tests on, and compiles the C++ half of the `cxx` group.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-cfg=test");
     #[cfg(feature = "cxx")]
     landingpad_build::Build::new()
         .file("cxx/tests.cpp")

@@ -1,41 +1,27 @@
-//! The attribute macros of Landing Pad.
+//! The attribute macros of Landing Pad. Use them through the `landingpad` crate.
+
+#![forbid(unsafe_code)]
+
+mod entry;
+mod test_case;
 
 use proc_macro::TokenStream;
-use quote::quote;
-use syn::{ItemFn, parse_macro_input};
 
 /// Marks the function that the kernel runs once it has booted.
+///
+/// It takes no arguments, and returns `()`, a `u8` to exit with, or a `Result` of either.
 #[proc_macro_attribute]
-pub fn main(_: TokenStream, item: TokenStream) -> TokenStream {
-    let function = parse_macro_input!(item as ItemFn);
-    let name = &function.sig.ident;
-    quote! {
-        #function
-
-        #[unsafe(no_mangle)]
-        extern "C-unwind" fn __landingpad_main() -> u8 {
-            ::landingpad::process::Termination::report(#name())
-        }
-    }
-    .into()
+pub fn main(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let output = entry::expand(arguments.into(), item.into());
+    output.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Marks a test.
+/// Marks a test, as `#[test]` does in hosted Rust.
+///
+/// It may be joined by `#[should_panic]` and `#[ignore]`, and may return a `Result`.
+/// `#[landingpad::test(timeout = 2.5)]` gives it a limit of its own, in seconds.
 #[proc_macro_attribute]
-pub fn test(_: TokenStream, item: TokenStream) -> TokenStream {
-    let function = parse_macro_input!(item as ItemFn);
-    let name = &function.sig.ident;
-    quote! {
-        #function
-
-        const _: () = {
-            #[used]
-            #[unsafe(link_section = ".landingpad_tests")]
-            static TEST: ::landingpad::testing::Test = ::landingpad::testing::Test {
-                path: ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
-                run: || ::landingpad::process::Termination::report(#name()),
-            };
-        };
-    }
-    .into()
+pub fn test(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let output = test_case::expand(arguments.into(), item.into());
+    output.unwrap_or_else(syn::Error::into_compile_error).into()
 }

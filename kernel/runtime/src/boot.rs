@@ -11,8 +11,8 @@ use crate::arch::cpu;
 use crate::{console, fatal, heap, image, memory, platform, process, tls};
 
 unsafe extern "C-unwind" {
-    /// The program. It returns the exit status.
-    safe fn __landingpad_main() -> u8;
+    /// `main`, or in a test binary the harness. It returns the exit status.
+    safe fn __landingpad_program() -> u8;
 }
 
 /// Reads the tree, finds the console, and turns on the MMU and the caches.
@@ -49,7 +49,7 @@ pub extern "C-unwind" fn after_mmu() -> ! {
     for constructor in image::constructors() {
         constructor();
     }
-    process::exit(__landingpad_main())
+    process::exit(__landingpad_program())
 }
 
 /// The tree that the loader passed in x0.

@@ -3,6 +3,8 @@
 use alloc::string::String;
 use core::iter;
 
+use landingpad_wire::harness::Order;
+
 use crate::platform;
 
 /// `/chosen/bootargs` as it stands. A Raspberry Pi's firmware puts options of its own in front.
@@ -31,4 +33,5 @@ pub fn args() -> impl Iterator<Item = String> {
         }
         Some(word)
     })
+    .filter(|word| !word.starts_with(Order::PREFIX))
 }

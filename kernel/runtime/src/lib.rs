@@ -53,6 +53,7 @@ mod fatal;
 pub mod fault;
 pub mod heap;
 mod image;
+pub mod logger;
 mod memory;
 pub mod panic;
 mod per_core;

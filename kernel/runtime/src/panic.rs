@@ -17,6 +17,9 @@ use crate::{fatal, heap, println};
 
 // SAFETY: The type is a function pointer.
 static HOOK: Hook<fn(&PanicInfo<'_>)> = unsafe { Hook::new() };
+/// The test harness's stand-in for printing the message.
+// SAFETY: The type is a function pointer.
+static DEFAULT_HOOK: Hook<fn(&PanicInfo<'_>)> = unsafe { Hook::new() };
 
 /// Set from a panic's start until it begins to unwind.
 #[thread_local]
@@ -47,6 +50,16 @@ pub fn set_hook(hook: Option<fn(&PanicInfo<'_>)>) {
     HOOK.set(hook);
 }
 
+pub(crate) fn set_default_hook(hook: Option<fn(&PanicInfo<'_>)>) {
+    DEFAULT_HOOK.set(hook);
+}
+
+/// The message that a panic's payload carries. A thrown value has none.
+pub fn message(payload: &(dyn Any + Send)) -> Option<&str> {
+    let formatted = || payload.downcast_ref::<String>().map(String::as_str);
+    payload.downcast_ref::<&str>().copied().or_else(formatted)
+}
+
 #[panic_handler]
 fn on_panic(info: &PanicInfo<'_>) -> ! {
     if !cpu::has_thread_pointer() || fatal::in_progress() || !info.can_unwind() {
@@ -61,7 +74,7 @@ fn on_panic(info: &PanicInfo<'_>) -> ! {
             None => fatal::abort(format_args!("panicked while reporting a panic")),
         }
     }
-    match HOOK.get() {
+    match HOOK.get().or(DEFAULT_HOOK.get()) {
         Some(hook) => hook(info),
         None => println!("{info}"),
     }

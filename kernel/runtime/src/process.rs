@@ -56,6 +56,13 @@ impl<T: Termination, E: Debug> Termination for Result<T, E> {
     }
 }
 
+/// Calls `main` or a test.
+#[doc(hidden)]
+#[inline(always)]
+pub fn status_of<T: Termination>(function: impl FnOnce() -> T) -> u8 {
+    function().report()
+}
+
 /// Runs the static destructors, tells the host `status`, and powers off.
 ///
 /// The stack is not unwound. A program that the serial loader started resets into the loader.

@@ -29,12 +29,7 @@ pub fn failure(code: u32) -> Failure {
 
 /// The text that a panic carries.
 pub fn message(payload: &(dyn Any + Send)) -> &str {
-    let formatted = || payload.downcast_ref::<String>().map(String::as_str);
-    payload
-        .downcast_ref::<&str>()
-        .copied()
-        .or_else(formatted)
-        .expect("the payload is text")
+    landingpad::panic::message(payload).expect("the payload is text")
 }
 
 /// Records what happens, in order.

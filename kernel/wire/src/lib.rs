@@ -9,6 +9,7 @@ extern crate alloc;
 #[doc(hidden)]
 pub mod baud;
 pub mod event;
+pub mod harness;
 #[cfg(feature = "loader")]
 #[doc(hidden)]
 pub mod loader;

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -42,6 +43,13 @@ pub fn entry_in(
         }
     }
     Ok(entry)
+}
+
+/// A short name for `value`, to tell cache entries apart.
+pub fn key(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
 
 /// Waits for the lock file at `path`, and holds it until the result is dropped.

@@ -10,6 +10,7 @@ use crate::keyboard::Keyboard;
 use crate::machine::{Machine, Received};
 use crate::program::Program;
 use crate::status;
+use crate::symbols::Stream;
 
 /// How long a machine may say nothing at all after it is started. A boot takes milliseconds.
 pub const BOOT_PATIENCE: Duration = Duration::from_secs(20);
@@ -28,7 +29,7 @@ pub fn run(
     let started = Instant::now();
     let mut screen = Screen {
         one_program: true,
-        ..Screen::default()
+        ..Screen::new(program.elf.as_deref())
     };
     let mut keyboard = None;
     let mut heard = false;
@@ -76,15 +77,25 @@ pub fn run(
 }
 
 /// Where a console's stream goes: the output to standard output, and the events to the caller.
-#[derive(Default)]
-pub struct Screen {
+pub struct Screen<'elf> {
     splitter: Splitter,
+    symbols: Stream<'elf>,
     /// Whether to hide what follows an exit, which is the firmware's output and not the program's.
     one_program: bool,
     ended: bool,
 }
 
-impl Screen {
+impl<'elf> Screen<'elf> {
+    /// A screen that resolves the backtraces of the program in `elf`.
+    pub fn new(elf: Option<&'elf [u8]>) -> Self {
+        Self {
+            splitter: Splitter::default(),
+            symbols: Stream::new(elf),
+            one_program: false,
+            ended: false,
+        }
+    }
+
     /// Shows the output in `bytes`, and returns the events.
     pub fn show(&mut self, bytes: &[u8]) -> Result<Vec<Event>> {
         let pieces = self.splitter.push(bytes);
@@ -94,22 +105,22 @@ impl Screen {
     /// The same for what is still held back when the stream ends.
     pub fn finish(&mut self) -> Result<Vec<Event>> {
         let pieces = self.splitter.finish();
-        self.present(pieces)
+        let events = self.present(pieces)?;
+        print(&self.symbols.finish())?;
+        Ok(events)
     }
 
     fn present(&mut self, pieces: impl IntoIterator<Item = Piece>) -> Result<Vec<Event>> {
-        let (mut events, mut stdout) = (Vec::new(), io::stdout().lock());
+        let mut events = Vec::new();
         for piece in pieces {
             match piece {
                 Piece::Output(_) if self.ended => {}
-                Piece::Output(bytes) => stdout
-                    .write_all(&bytes)
-                    .and_then(|()| stdout.flush())
-                    .context("cannot write the program's output")?,
+                Piece::Output(bytes) => print(&self.symbols.push(&bytes))?,
                 Piece::Event(Event::Damaged(line)) => {
                     eprintln!("landingpad: a damaged event: {line:?}")
                 }
                 Piece::Event(event) => {
+                    print(&self.symbols.finish())?;
                     self.ended |= self.one_program && matches!(event, Event::Exit(_));
                     events.push(event);
                 }
@@ -117,4 +128,10 @@ impl Screen {
         }
         Ok(events)
     }
+}
+
+fn print(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    written.context("cannot write the program's output")
 }

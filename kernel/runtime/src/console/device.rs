@@ -16,6 +16,21 @@ static UART: BootCell<Uart> = BootCell::new();
 static IS_EARLY: AtomicBool = AtomicBool::new(false);
 /// Set when the transmitter has missed its deadline. Bytes are dropped until it has room again.
 static STALLED: AtomicBool = AtomicBool::new(false);
+/// Set while a line is unfinished, and any other output must start a new one.
+static LINE_RESERVED: AtomicBool = AtomicBool::new(false);
+
+/// Keeps the rest of the current line for the caller.
+pub fn reserve_line() {
+    LINE_RESERVED.store(true, Relaxed);
+}
+
+/// Returns whether nothing has been printed since [`reserve_line`].
+pub fn release_line() -> bool {
+    // Not a swap: this also runs with the MMU off.
+    let reserved = LINE_RESERVED.load(Relaxed);
+    LINE_RESERVED.store(false, Relaxed);
+    reserved
+}
 
 /// Reports go to the UART that `landingpad build --board` recorded, until the tree names one.
 pub fn use_early_uart() {
@@ -77,7 +92,8 @@ pub fn send(bytes: &[u8]) {
             STALLED.store(uart.write(&[byte]).is_err(), Relaxed);
         }
     };
-    for &byte in bytes {
+    let new_line = (!bytes.is_empty() && release_line()).then_some(&b'\n');
+    for &byte in new_line.into_iter().chain(bytes) {
         if byte == b'\n' {
             put(b'\r');
         }

@@ -9,6 +9,7 @@ use core::convert::Infallible;
 use core::{fmt, hint};
 
 pub(crate) use device::{Direct, direct_event, drain, uart, use_discovered_uart, use_early_uart};
+pub(crate) use device::{release_line, reserve_line};
 use embedded_io::{ErrorType, Read, ReadReady, Write};
 
 use crate::arch::cpu::IrqsMasked;

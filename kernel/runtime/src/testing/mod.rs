@@ -1,65 +1,98 @@
-//! Runs the functions that [`test`](macro@crate::test) marks.
+//! The harness behind [`#[landingpad::test]`](macro@crate::test).
+//!
+//! Under `cargo test` the host chooses the tests, keeps the clock and prints the results. Booted in
+//! any other way, a test binary runs all tests that are not ignored, and prints the results itself.
 
+mod case;
+
+use alloc::format;
 use alloc::vec::Vec;
-use core::{ptr, slice};
-
-use crate::{panic, print, println};
+use core::fmt::Display;
 
 #[doc(hidden)]
-pub struct Test {
-    pub path: &'static str,
-    pub run: fn() -> u8,
-}
+pub use case::Test;
+use case::{Panics, Skipped, Verdict};
+use landingpad_wire::harness::{Order, Report};
 
-unsafe extern "C" {
-    static __landingpad_tests_start: u8;
-    static __landingpad_tests_end: u8;
-}
-
-struct Skipped(alloc::string::String);
+use crate::{console, env, exception, print, println, process};
 
 /// Ends the running test, which is reported as ignored for `reason`.
-pub fn skip(reason: impl core::fmt::Display) -> ! {
-    crate::exception::throw(Skipped(alloc::format!("{reason}")))
+///
+/// This is for what only the machine can tell, such as that it lacks a device.
+pub fn skip(reason: impl Display) -> ! {
+    exception::throw(Skipped(format!("{reason}")))
 }
 
-/// Runs every test, and returns the status to exit with.
+/// Runs the program's tests, and returns the status to exit with.
+///
+/// `cargo test` needs no call to this. It is for a program with a `main` of its own, which must be
+/// compiled with `--cfg test` to have tests.
 pub fn run() -> u8 {
-    let start = (&raw const __landingpad_tests_start).expose_provenance();
-    let count = ((&raw const __landingpad_tests_end).addr() - start) / size_of::<Test>();
-    // SAFETY: The linker script gathers nothing but tests between the two symbols.
-    let tests: &[Test] =
-        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(start), count) };
-    let mut tests: Vec<&Test> = tests.iter().collect();
-    tests.sort_by_key(|test| test.path);
+    let mut tests: Vec<&Test> = case::all().iter().collect();
+    tests.sort_by_key(|test| test.listing().path);
+    match Order::find(env::bootargs()) {
+        Some(order) => run_for_host(&tests, order),
+        None => run_alone(&tests),
+    }
+}
 
-    println!("running {count} tests");
-    let (mut failed, mut ignored) = (0, 0);
-    for test in tests {
-        print!(
-            "test {} ... ",
-            test.path
-                .split_once("::")
-                .map_or(test.path, |(_, name)| name)
-        );
-        let outcome = panic::catch_unwind(test.run);
-        if let Some(Skipped(why)) = outcome.as_ref().err().and_then(|e| e.downcast_ref()) {
-            println!("ignored, {why}");
-            ignored += 1;
+/// Takes the place of `main` in a test binary. The compiler's wrapper tells the linker so.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn __landingpad_tests_main() -> u8 {
+    run()
+}
+
+/// What the wrapper names as the compiler's `test_runner`. Our tests do not pass through it.
+#[doc(hidden)]
+pub fn _built_in_cases(_: &[&()]) {}
+
+fn run_for_host(tests: &[&Test], order: Order<'_>) -> u8 {
+    let report = |report: Report<'_>| console::event(format_args!("{report}"));
+    for (number, test) in tests.iter().enumerate() {
+        if !order.includes(number) {
             continue;
         }
-        let passed = matches!(outcome, Ok(0));
-        failed += usize::from(!passed);
-        println!("{}", if passed { "ok" } else { "FAILED" });
+        report(Report::Started(number));
+        let verdict = test.run(Panics::Print);
+        report(match &verdict {
+            Verdict::Passed => Report::Passed,
+            Verdict::Failed => Report::Failed,
+            Verdict::Skipped(reason) => Report::Skipped(reason),
+        });
     }
-    let verdict = if failed == 0 { "ok" } else { "FAILED" };
-    println!(
-        "test result: {verdict}. {} passed; {failed} failed; {ignored} ignored",
-        count - failed - ignored
-    );
-    if failed == 0 {
-        0
-    } else {
-        crate::process::PANICKED
+    report(Report::Finished);
+    0
+}
+
+fn run_alone(tests: &[&Test]) -> u8 {
+    let plural = if tests.len() == 1 { "" } else { "s" };
+    println!("running {} test{plural}", tests.len());
+    let (mut passed, mut failed, mut ignored) = (0, 0, 0);
+    for test in tests {
+        // The name comes first, so that it is on the screen if the test hangs.
+        let listing = test.listing();
+        print!("test {} ... ", listing.name());
+        console::reserve_line();
+        let verdict = match listing.ignored {
+            Some(reason) => Verdict::Skipped(reason.into()),
+            None => test.run(Panics::KeepQuiet),
+        };
+        if !console::release_line() {
+            print!("test {} ... ", listing.name());
+        }
+        let (count, word, reason) = match &verdict {
+            Verdict::Passed => (&mut passed, "ok", ""),
+            Verdict::Failed => (&mut failed, "FAILED", ""),
+            Verdict::Skipped(reason) => (&mut ignored, "ignored", reason.as_str()),
+        };
+        *count += 1;
+        let comma = if reason.is_empty() { "" } else { ", " };
+        println!("{word}{comma}{reason}");
     }
+    let (word, status) = match failed {
+        0 => ("ok", 0),
+        _ => ("FAILED", process::PANICKED),
+    };
+    println!("test result: {word}. {passed} passed; {failed} failed; {ignored} ignored");
+    status
 }

@@ -14,6 +14,7 @@ use crate::keyboard::Keyboard;
 use crate::machine::options::given;
 use crate::machine::port::Port;
 use crate::machine::silence::Heard;
+use crate::program::Program;
 use crate::session::{Screen, TICK};
 
 /// How long a board may be silent before the user is told what to check.
@@ -23,8 +24,11 @@ const PATIENCE: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   landingpad console --port /dev/ttyUSB0
-  landingpad console --port /dev/ttyUSB0 --board rpi5")]
+  landingpad console --port /dev/ttyUSB0 --board rpi5 kernel8.elf")]
 pub struct Args {
+    /// The ELF of the program on the board, or an Image with its ELF beside it, to resolve backtraces
+    elf: Option<PathBuf>,
+
     /// The serial port
     #[arg(long, value_name = "DEV", env = "LANDINGPAD_PORT")]
     port: PathBuf,
@@ -37,6 +41,7 @@ pub struct Args {
 /// Runs the command.
 pub fn run(args: Args) -> Result<u8> {
     let board = given(&args.board).map(Board::load).transpose()?;
+    let elf = args.elf.as_deref().map(Program::read_elf).transpose()?;
     let mut port = Port::open(&args.port)?;
     let keyboard = Keyboard::open()?;
     eprintln!(
@@ -44,7 +49,7 @@ pub fn run(args: Args) -> Result<u8> {
         args.port.display()
     );
 
-    let (mut screen, mut watch) = (Screen::default(), Watch::default());
+    let (mut screen, mut watch) = (Screen::new(elf.as_deref()), Watch::default());
     let mut silent_since = Some(Instant::now());
     let mut at_loader = false;
     loop {

@@ -8,6 +8,8 @@ mod flash;
 mod image;
 mod inspect;
 mod run;
+mod runner;
+mod symbolize;
 
 use std::process::ExitCode;
 
@@ -31,22 +33,29 @@ enum Command {
     Image(image::Args),
     Flash(flash::Args),
     Inspect(inspect::Args),
+    Symbolize(symbolize::Args),
     Doctor(doctor::Args),
     Boards(boards::Args),
+    Runner(runner::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
-        // clap's own status for bad usage, 2, could be taken for the program's.
-        Err(error) if error.use_stderr() => {
-            let _ = error.print();
-            return ExitCode::from(status::FAILED);
-        }
-        Err(help) => help.exit(),
-    };
-    status::report(dispatch(cli.command))
+    match Cli::try_parse() {
+        Ok(cli) => status::report(dispatch(cli.command)),
+        Err(error) => ExitCode::from(refuse(&error)),
+    }
+}
+
+/// Prints a complaint about usage, or the help that was asked for, and returns the status.
+fn refuse(error: &clap::Error) -> u8 {
+    let _ = error.print();
+    // clap's own status for bad usage, 2, could be taken for the program's.
+    if error.use_stderr() {
+        status::FAILED
+    } else {
+        0
+    }
 }
 
 fn dispatch(command: Command) -> anyhow::Result<u8> {
@@ -58,6 +67,8 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Flash(args) => flash::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Symbolize(args) => symbolize::run(args),
+        Command::Runner(args) => runner::run(args),
         Command::Boards(args) => boards::run(args),
     }
 }

@@ -42,9 +42,14 @@ pub fn given(value: &Option<OsString>) -> Option<&OsString> {
 }
 
 impl Options {
+    /// The board, if one was named.
+    pub fn board(&self) -> Result<Option<Board>> {
+        given(&self.board).map(Board::load).transpose()
+    }
+
     /// The board, if one was named, and the machine. Give the board to `Program::set_board`.
     pub fn open(&self) -> Result<(Option<Board>, Box<dyn Machine>)> {
-        let board = given(&self.board).map(Board::load).transpose()?;
+        let board = self.board()?;
         let machine: Box<dyn Machine> = if let Some(port) = given(&self.port) {
             ensure!(
                 self.dtb.is_none() && self.qemu_args.is_empty(),

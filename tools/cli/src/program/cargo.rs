@@ -61,12 +61,7 @@ impl CargoBuild {
             .current_dir(folder)
             .args(["build", "--target", toolchain::TARGET]);
         command.arg("--message-format=json-render-diagnostics");
-        let mut hasher = std::hash::DefaultHasher::new();
-        std::hash::Hash::hash(folder, &mut hasher);
-        let turn = cache::dir()?.join(format!(
-            "build-{:x}.lock",
-            std::hash::Hasher::finish(&hasher)
-        ));
+        let turn = cache::dir()?.join(format!("build-{}.lock", cache::key(folder)));
         Ok(Self { command, turn })
     }
 

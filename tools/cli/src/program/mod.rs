@@ -165,6 +165,12 @@ impl Program {
         read().with_context(|| format!("cannot use {}", path.display()))
     }
 
+    /// Reads an ELF, or the ELF beside an Image.
+    pub fn read_elf(path: &Path) -> Result<Vec<u8>> {
+        let elf = Self::read(path)?.elf;
+        elf.with_context(|| format!("{} has no ELF beside it", path.display()))
+    }
+
     /// Records the board's early console in the Image, for reports about a bad device tree.
     pub fn set_board(&mut self, board: &Board) {
         if let Some(console) = &board.early_console {

@@ -3,7 +3,6 @@
 use std::env;
 use std::ffi::OsStr;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -27,9 +26,7 @@ codegen-units = 1
 
 /// Names the way the sysroot is built, so that a change to it rebuilds what depends on it.
 pub fn recipe_id() -> String {
-    let mut hasher = DefaultHasher::new();
-    (MANIFEST, CODEGEN_FLAGS).hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    cache::key((MANIFEST, CODEGEN_FLAGS))
 }
 
 /// The exact release of `rustc`, or an error with the cure if it is not the one that we need.

@@ -7,9 +7,26 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{CODEGEN_FLAGS, LINK_ARGS, TARGET, output_of, sysroot};
+
+const PROGRAM_FLAGS: [&str; 2] = [
+    // The unwind table and backtraces are made from the ELF's symbols. No Image carries them.
+    "-Cstrip=none",
+    "--check-cfg=cfg(rust_analyzer)",
+];
+
+/// These turn the compiler's harness, which needs `std`, into an empty one, and boot ours. `--test`
+/// itself stays, so that a plain `#[test]` is an error and does not go missing.
+const TEST_FLAGS: [&str; 5] = [
+    "-Zcrate-attr=feature(custom_test_frameworks)",
+    "-Zcrate-attr=test_runner(::landingpad::testing::_built_in_cases)",
+    "-Zcrate-attr=no_main",
+    // The crate may say `no_main` too.
+    "-Aunused_attributes",
+    "-Clink-arg=--defsym=__landingpad_program=__landingpad_tests_main",
+];
 
 /// Runs the compiler's command line `args`, which under `cargo clippy` starts with Clippy's driver.
 pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
@@ -37,6 +54,17 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         // The last of a repeated flag wins, so ours follow Cargo's and the user's.
         command.args(CODEGEN_FLAGS);
         command.args(LINK_ARGS.map(|arg| format!("-Clink-arg={arg}")));
+        command.args(PROGRAM_FLAGS);
+        if args.iter().any(|arg| arg == "--test") {
+            ensure!(
+                args.iter()
+                    .any(|arg| arg.to_string_lossy().starts_with("landingpad=")),
+                "{} is being tested on the target, but does not depend on `landingpad`; \
+                 add that to its dev-dependencies, or set `test = false`",
+                env::var("CARGO_PKG_NAME").unwrap_or("a crate".into())
+            );
+            command.args(TEST_FLAGS);
+        }
     }
     run(command)
 }
@@ -47,6 +75,12 @@ pub fn rustdoc(args: impl Iterator<Item = OsString>) -> Result<u8> {
     let mut command = Command::new("rustdoc");
     command.args(&args);
     if is_for_target(&args) {
+        if args.iter().any(|arg| arg == "--test") {
+            eprintln!(
+                "landingpad: skipping doctests: rustdoc builds them for `std`, which the target lacks"
+            );
+            return Ok(0);
+        }
         add_sysroot(
             &mut command,
             &env::var_os("RUSTC").unwrap_or("rustc".into()),

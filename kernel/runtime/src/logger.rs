@@ -1,0 +1,43 @@
+//! A back end for the [`log`] crate, which prints to the console.
+//!
+//! ```ignore
+//! landingpad::logger::init(log::LevelFilter::Info)?;
+//! log::info!("up");
+//! ```
+
+use log::{LevelFilter, Log, Metadata, Record, SetLoggerError};
+
+use crate::println;
+use crate::time::Instant;
+
+struct Logger;
+
+impl Log for Logger {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.level() <= log::max_level()
+    }
+
+    fn log(&self, record: &Record<'_>) {
+        let time = Instant::now() - Instant(0);
+        println!(
+            "[{:4}.{:06}] {:5} {}: {}",
+            time.as_secs(),
+            time.subsec_micros(),
+            record.level(),
+            record.target(),
+            record.args()
+        );
+    }
+
+    fn flush(&self) {
+        crate::console::drain();
+    }
+}
+
+/// Prints records of `level` and above, with the seconds since the counter started. It fails if
+/// the program already has a logger.
+pub fn init(level: LevelFilter) -> Result<(), SetLoggerError> {
+    log::set_logger(&Logger)?;
+    log::set_max_level(level);
+    Ok(())
+}

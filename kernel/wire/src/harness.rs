@@ -1,0 +1,180 @@
+//! What the test harness on the board and the runner on the host say to each other.
+//!
+//! The host reads each test's [`Listing`] from the image, puts an [`Order`] in the boot arguments,
+//! and gets [`Report`]s back as [events](crate::event). Both ends number the tests from zero, in
+//! the order of their paths.
+
+use core::fmt;
+use core::ops::RangeInclusive;
+
+/// Starts every listing and every order.
+const VERSION: &str = "1 ";
+
+/// What is known about a test without running it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listing<'a> {
+    /// How long it may take, or zero for the default.
+    pub timeout_ms: u32,
+    /// Present if it is ignored: the reason, which may be empty.
+    pub ignored: Option<&'a str>,
+    /// Its path, from the crate's name on. In the text it comes last.
+    pub path: &'a str,
+}
+
+impl<'a> Listing<'a> {
+    /// Reads what `Display` wrote.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (timeout, rest) = text.strip_prefix(VERSION)?.split_once(' ')?;
+        let (ignored, path) = rest.rsplit_once(' ')?;
+        Some(Self {
+            timeout_ms: timeout.parse().ok()?,
+            ignored: ignored.strip_prefix("ignore "),
+            path,
+        })
+    }
+
+    /// The path without the crate's name, as libtest shows it.
+    pub fn name(&self) -> &'a str {
+        self.path
+            .split_once("::")
+            .map_or(self.path, |(_, name)| name)
+    }
+}
+
+impl fmt::Display for Listing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{VERSION}{} ", self.timeout_ms)?;
+        match self.ignored {
+            Some(reason) => write!(f, "ignore {reason} {}", self.path),
+            None => write!(f, "run {}", self.path),
+        }
+    }
+}
+
+/// Which tests to run in one boot. It is one word of the boot arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Order<'a> {
+    /// For tests that have no timeout of their own.
+    pub timeout_ms: u32,
+    /// Ranges of numbers, such as `0-5,7-7`.
+    pub ranges: &'a str,
+}
+
+impl<'a> Order<'a> {
+    /// Starts the word.
+    pub const PREFIX: &'static str = "landingpad.tests.1=";
+
+    /// The order among `bootargs`, if there is one.
+    pub fn find(bootargs: &'a str) -> Option<Self> {
+        let word = bootargs
+            .split_ascii_whitespace()
+            .find_map(|word| word.strip_prefix(Self::PREFIX))?;
+        let (timeout, ranges) = word.split_once(':')?;
+        Some(Self {
+            timeout_ms: timeout.parse().ok()?,
+            ranges,
+        })
+    }
+
+    /// Whether test `number` is to run.
+    pub fn includes(&self, number: usize) -> bool {
+        let parse = |range: &str| -> Option<RangeInclusive<usize>> {
+            let (first, last) = range.split_once('-')?;
+            Some(first.parse().ok()?..=last.parse().ok()?)
+        };
+        let mut ranges = self.ranges.split(',').filter_map(parse);
+        ranges.any(|range| range.contains(&number))
+    }
+}
+
+impl fmt::Display for Order<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}:{}", Self::PREFIX, self.timeout_ms, self.ranges)
+    }
+}
+
+/// The harness's progress. What is printed between a start and its verdict is that test's output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Report<'a> {
+    /// The test of this number begins.
+    Started(usize),
+    /// It has passed.
+    Passed,
+    /// It has failed.
+    Failed,
+    /// It cannot run here, for this reason.
+    Skipped(&'a str),
+    /// Every test of the order has had its verdict.
+    Finished,
+}
+
+impl<'a> Report<'a> {
+    /// Reads an event's words.
+    pub fn parse(words: &'a str) -> Option<Self> {
+        let words = words.strip_prefix("test ")?;
+        Some(match words.split_once(' ').unwrap_or((words, "")) {
+            ("started", number) => Self::Started(number.parse().ok()?),
+            ("passed", "") => Self::Passed,
+            ("failed", "") => Self::Failed,
+            ("skipped", reason) => Self::Skipped(reason),
+            ("finished", "") => Self::Finished,
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Started(number) => write!(f, "test started {number}"),
+            Self::Passed => f.write_str("test passed"),
+            Self::Failed => f.write_str("test failed"),
+            Self::Skipped(reason) => write!(f, "test skipped {reason}"),
+            Self::Finished => f.write_str("test finished"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::string::ToString;
+    use alloc::vec::Vec;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn version_1_is_read() {
+        let listing = Listing::parse("1 2500 ignore needs a card demo::sd::reads").unwrap();
+        assert_eq!(
+            (listing.timeout_ms, listing.ignored, listing.name()),
+            (2500, Some("needs a card"), "sd::reads")
+        );
+        assert_eq!(Listing::parse("1 0 run demo::a").unwrap().ignored, None);
+        assert_eq!(Listing::parse("2 0 run demo::a"), None);
+
+        let order = Order::find("quiet landingpad.tests.1=60000:0-1,4-4 x").unwrap();
+        let chosen: Vec<_> = (0..9).filter(|&n| order.includes(n)).collect();
+        assert_eq!((order.timeout_ms, chosen), (60000, [0, 1, 4].into()));
+
+        assert_eq!(Report::parse("test started 7"), Some(Report::Started(7)));
+        assert_eq!(Report::parse("test passed twice"), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_reason_comes_back(reason in "[ a\né:]{0,9}", ignored: bool, timeout_ms: u32, number: usize) {
+            let listing = Listing { timeout_ms, ignored: ignored.then_some(&reason), path: "a::b" };
+            let text = listing.to_string();
+            prop_assert_eq!(Listing::parse(&text), Some(listing));
+            for report in [Report::Started(number), Report::Passed, Report::Failed, Report::Skipped(&reason), Report::Finished] {
+                let text = report.to_string();
+                prop_assert_eq!(Report::parse(&text), Some(report));
+            }
+        }
+    }
+}

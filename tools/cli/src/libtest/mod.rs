@@ -1,0 +1,67 @@
+//! The host's half of `cargo test`: libtest's command line and output, for tests on a machine.
+
+mod arguments;
+mod catalogue;
+mod driver;
+mod printer;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+pub use arguments::Arguments;
+pub use catalogue::is_test_binary;
+
+use crate::machine::Machine;
+use crate::program::Program;
+use catalogue::Test;
+use driver::Driver;
+use printer::Printer;
+
+/// libtest's status when a test has failed.
+const FAILED: u8 = 101;
+
+/// How a test ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Verdict {
+    Passed,
+    Failed,
+    /// With the reason, which may be empty.
+    Ignored(String),
+}
+
+/// Lists or runs the tests of `program`, and returns the status to exit with. The machine is opened
+/// only if a test is to run. `timeout` is for tests that have none of their own.
+pub fn run(
+    program: &Program,
+    arguments: &Arguments,
+    timeout: Duration,
+    open: impl FnOnce() -> Result<Box<dyn Machine>>,
+) -> Result<u8> {
+    let all = catalogue::read(program).context("cannot read the list of tests")?;
+    let chosen: Vec<&Test> = all.iter().filter(|test| arguments.chooses(test)).collect();
+    let mut printer = Printer::new(arguments);
+    if arguments.list {
+        printer.list(&chosen)?;
+        return Ok(0);
+    }
+
+    let runs = |test: &Test| test.ignored.is_none() || arguments.runs_ignored();
+    let queue: Vec<&Test> = chosen.iter().copied().filter(|test| runs(test)).collect();
+    let mut driver = None;
+    if !queue.is_empty() {
+        driver = Some(Driver::new(open()?, program, &queue, timeout));
+    }
+    let started = Instant::now();
+    printer.begin(chosen.len())?;
+    for &test in &chosen {
+        printer.begin_test(test)?;
+        let verdict = match &mut driver {
+            Some(driver) if runs(test) => driver.next(&mut |bytes| printer.output(bytes))?,
+            _ => Verdict::Ignored(test.ignored.clone().unwrap_or_default()),
+        };
+        printer.end_test(test, verdict)?;
+    }
+    let complaint = driver.map(Driver::finish).transpose()?.flatten();
+    let passed = printer.end(all.len() - chosen.len(), started.elapsed(), complaint)?;
+    Ok(if passed { 0 } else { FAILED })
+}

@@ -1,0 +1,203 @@
+//! libtest's output, which people and tools know how to read.
+
+use std::io::{self, Stdout, Write};
+use std::mem;
+use std::time::Duration;
+
+use anstream::AutoStream;
+use anyhow::Result;
+use clap::builder::styling::AnsiColor;
+use serde_json::json;
+
+use super::Verdict;
+use super::arguments::{Arguments, Format};
+use super::catalogue::Test;
+
+/// How much of one test's output is kept. Past it the middle goes, since a crash comes last.
+const MAX_CAPTURE: usize = 16 << 20;
+
+pub struct Printer<'a> {
+    arguments: &'a Arguments,
+    out: Stdout,
+    coloured: bool,
+    /// The output of the running test.
+    captured: Vec<u8>,
+    /// The name and the output of each test that passed, and of each that failed.
+    passed: Vec<(&'a str, String)>,
+    failed: Vec<(&'a str, String)>,
+    ignored: usize,
+}
+
+fn tests(count: usize) -> String {
+    format!("{count} test{}", if count == 1 { "" } else { "s" })
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(arguments: &'a Arguments) -> Self {
+        let out = io::stdout();
+        let coloured = match arguments.color {
+            clap::ColorChoice::Auto => AutoStream::choice(&out) != anstream::ColorChoice::Never,
+            choice => choice == clap::ColorChoice::Always,
+        };
+        Self {
+            arguments,
+            out,
+            coloured,
+            captured: Vec::new(),
+            passed: Vec::new(),
+            failed: Vec::new(),
+            ignored: 0,
+        }
+    }
+
+    pub fn list(&mut self, chosen: &[&Test]) -> Result<()> {
+        for test in chosen {
+            writeln!(self.out, "{}: test", test.name)?;
+        }
+        if self.arguments.format() == Format::Pretty {
+            let gap = if chosen.is_empty() { "" } else { "\n" };
+            writeln!(self.out, "{gap}{}, 0 benchmarks", tests(chosen.len()))?;
+        }
+        Ok(())
+    }
+
+    pub fn begin(&mut self, count: usize) -> Result<()> {
+        self.print(match self.arguments.format() {
+            Format::Json => {
+                json!({"type": "suite", "event": "started", "test_count": count}).to_string() + "\n"
+            }
+            _ => format!("\nrunning {}\n", tests(count)),
+        })
+    }
+
+    pub fn begin_test(&mut self, test: &Test) -> Result<()> {
+        self.print(match self.arguments.format() {
+            Format::Pretty => format!("test {} ... ", test.name),
+            Format::Terse => String::new(),
+            Format::Json => {
+                json!({"type": "test", "event": "started", "name": test.name}).to_string() + "\n"
+            }
+        })
+    }
+
+    /// Takes output of the running test.
+    pub fn output(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.arguments.no_capture {
+            return self.print(bytes);
+        }
+        self.captured.extend(bytes);
+        if self.captured.len() > MAX_CAPTURE {
+            let note = "\n[only the start and the end are kept; --no-capture shows all]\n";
+            self.captured
+                .splice(MAX_CAPTURE / 4..MAX_CAPTURE / 4 * 3, note.bytes());
+        }
+        Ok(())
+    }
+
+    pub fn end_test(&mut self, test: &'a Test, verdict: Verdict) -> Result<()> {
+        let mut output = String::from_utf8_lossy(&mem::take(&mut self.captured)).into_owned();
+        if verdict != Verdict::Failed && !self.arguments.show_output {
+            output = String::new();
+        }
+        let (word, sign, event, colour) = match &verdict {
+            Verdict::Passed => ("ok", ".", "ok", AnsiColor::Green),
+            Verdict::Failed => ("FAILED", "F", "failed", AnsiColor::Red),
+            Verdict::Ignored(_) => ("ignored", "i", "ignored", AnsiColor::Yellow),
+        };
+        let reason = match &verdict {
+            Verdict::Ignored(reason) => reason.as_str(),
+            _ => "",
+        };
+        self.print(match self.arguments.format() {
+            Format::Pretty if reason.is_empty() => self.paint(colour, word) + "\n",
+            Format::Pretty => self.paint(colour, &format!("{word}, {reason}")) + "\n",
+            Format::Terse => self.paint(colour, sign),
+            Format::Json => {
+                let mut line = json!({"type": "test", "event": event, "name": test.name});
+                for (key, text) in [("stdout", output.as_str()), ("message", reason)] {
+                    if !text.is_empty() {
+                        line[key] = text.into();
+                    }
+                }
+                line.to_string() + "\n"
+            }
+        })?;
+        match verdict {
+            Verdict::Passed => self.passed.push((&test.name, output)),
+            Verdict::Failed => self.failed.push((&test.name, output)),
+            Verdict::Ignored(_) => self.ignored += 1,
+        }
+        Ok(())
+    }
+
+    /// Prints the summary, and returns whether the run has passed.
+    pub fn end(
+        mut self,
+        filtered_out: usize,
+        time: Duration,
+        complaint: Option<String>,
+    ) -> Result<bool> {
+        let (passed, failed, ignored) = (self.passed.len(), self.failed.len(), self.ignored);
+        let (ok, seconds) = (failed == 0 && complaint.is_none(), time.as_secs_f64());
+        if let Some(complaint) = complaint {
+            eprintln!("{complaint}");
+        }
+        if self.arguments.format() == Format::Json {
+            let summary = json!({
+                "type": "suite", "event": if ok { "ok" } else { "failed" },
+                "passed": passed, "failed": failed, "ignored": ignored, "measured": 0,
+                "filtered_out": filtered_out, "exec_time": seconds,
+            });
+            return self.print(summary.to_string() + "\n").map(|()| ok);
+        }
+
+        let mut text = String::new();
+        if self.arguments.show_output {
+            text += &section("successes", &self.passed);
+        }
+        if failed != 0 {
+            text += &section("failures", &self.failed);
+        }
+        let verdict = match ok {
+            true => self.paint(AnsiColor::Green, "ok"),
+            false => self.paint(AnsiColor::Red, "FAILED"),
+        };
+        self.print(format!(
+            "{text}\ntest result: {verdict}. {passed} passed; {failed} failed; {ignored} ignored; \
+             0 measured; {filtered_out} filtered out; finished in {seconds:.2}s\n\n"
+        ))?;
+        Ok(ok)
+    }
+
+    fn paint(&self, colour: AnsiColor, text: &str) -> String {
+        let style = colour.on_default();
+        match self.coloured {
+            true => format!("{style}{text}{style:#}"),
+            false => text.into(),
+        }
+    }
+
+    fn print(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
+        self.out.write_all(text.as_ref())?;
+        Ok(self.out.flush()?)
+    }
+}
+
+/// When the machine fails, what it said last is the best clue.
+impl Drop for Printer<'_> {
+    fn drop(&mut self) {
+        let _ = io::stderr().write_all(&self.captured);
+    }
+}
+
+fn section(title: &str, tests: &[(&str, String)]) -> String {
+    let (mut outputs, mut names) = (String::new(), String::new());
+    for (name, output) in tests {
+        if !output.is_empty() {
+            outputs += &format!("---- {name} stdout ----\n{output}\n");
+        }
+        names += &format!("    {name}\n");
+    }
+    let gap = if outputs.is_empty() { "" } else { "\n" };
+    format!("\n{title}:\n{gap}{outputs}\n{title}:\n{names}")
+}

@@ -1,0 +1,146 @@
+//! Turns the offsets in a kernel's backtraces into names and source lines.
+
+mod lookup;
+mod stream;
+
+pub use stream::Stream;
+
+use lookup::Lookup;
+
+/// Functions that every report passes through. At the top of a backtrace they say nothing.
+const REPORTING: [&str; 9] = [
+    "__rustc::rust_begin_unwind",
+    "core::ops::function::FnOnce::call_once",
+    "core::panicking::",
+    "landingpad::backtrace::",
+    "landingpad::arch::registers::",
+    "landingpad::exception::raise::",
+    "landingpad::fatal::",
+    "landingpad::panic::on_panic",
+    "landingpad::testing::",
+];
+
+/// Follows a log line by line, and rewrites the frames of its backtraces.
+pub struct Symbolizer<'elf> {
+    elf: Option<&'elf [u8]>,
+    /// Read at the first backtrace, which most runs never print.
+    lookup: Option<Option<Lookup<'elf>>>,
+    state: State,
+    /// Why a backtrace could not be resolved, once for each reason.
+    pub complaints: Vec<String>,
+    /// How many backtraces have been met.
+    pub backtraces: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Outside,
+    /// In a backtrace of this build, of which no frame has been shown yet.
+    Top,
+    Inside,
+}
+
+impl<'elf> Symbolizer<'elf> {
+    /// For logs of the program in `elf`.
+    pub fn new(elf: Option<&'elf [u8]>) -> Self {
+        Self {
+            elf,
+            lookup: None,
+            state: State::Outside,
+            complaints: Vec::new(),
+            backtraces: 0,
+        }
+    }
+
+    /// The lines that take the place of `line`, if it is a frame. A terminal program may have put
+    /// anything in front of it, such as a time.
+    pub fn rewrite(&mut self, line: &str) -> Option<String> {
+        if let Some(build) = header(line) {
+            self.backtraces += 1;
+            self.begin(build);
+            return None;
+        }
+        if line.trim().is_empty() {
+            // Some terminals log each of `\r` and `\n` as a line's end.
+            return None;
+        }
+        let (Some((before, offset)), State::Top | State::Inside, Some(Some(lookup))) =
+            (frame(line), self.state, &self.lookup)
+        else {
+            self.state = State::Outside;
+            return None;
+        };
+        let mut text = String::new();
+        let indent = " ".repeat(before.chars().count());
+        for place in lookup.places(offset) {
+            let reporting = REPORTING
+                .iter()
+                .any(|name| place.function.starts_with(name));
+            if self.state == State::Top && reporting {
+                continue;
+            }
+            self.state = State::Inside;
+            let lead = if text.is_empty() { before } else { &indent };
+            let inlined = if place.inlined { " (inlined)" } else { "" };
+            text += &format!("{lead}{}{inlined}\n", place.function);
+            if let Some(source) = place.source {
+                text += &format!("{indent}    at {source}\n");
+            }
+        }
+        Some(text)
+    }
+
+    fn begin(&mut self, build: u64) {
+        let elf = self.elf;
+        let lookup = self.lookup.get_or_insert_with(|| Lookup::new(elf?));
+        self.state = State::Outside;
+        let complaint = match lookup {
+            Some(lookup) if lookup.build == build => return self.state = State::Top,
+            Some(lookup) => format!(
+                "the backtrace is from another build ({build:016x}) than the ELF ({:016x})",
+                lookup.build
+            ),
+            None => "the program's ELF is needed to put names to a backtrace".into(),
+        };
+        if !self.complaints.contains(&complaint) {
+            self.complaints.push(complaint);
+        }
+    }
+}
+
+/// The build id in `backtrace (build 0123456789abcdef, loaded at 0x200000):`.
+fn header(line: &str) -> Option<u64> {
+    let (id, _) = line.split_once("backtrace (build ")?.1.split_once(',')?;
+    u64::from_str_radix(id, 16).ok()
+}
+
+/// The text before the offset, and the offset, in `  3: +0x1c40`.
+fn frame(line: &str) -> Option<(&str, u64)> {
+    let (before, offset) = line.trim_end().rsplit_once("+0x")?;
+    let numbered = before
+        .strip_suffix(": ")?
+        .ends_with(|c: char| c.is_ascii_digit());
+    Some((before, u64::from_str_radix(offset, 16).ok()?)).filter(|_| numbered)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_and_headers_are_found_behind_a_terminals_time_stamp() {
+        let line = "[10:01:02.003] backtrace (build 00000000000000ff, loaded at 0x200000):";
+        assert_eq!(header(line), Some(0xff));
+        assert_eq!(
+            frame("[10:01]  12: +0x1c40\r"),
+            Some(("[10:01]  12: ", 0x1c40))
+        );
+    }
+
+    #[test]
+    fn other_lines_are_not_frames() {
+        for line in ["offset: +0x10", " 1: +0x", " 1: +0x10 bytes", "1:+0x10"] {
+            assert_eq!(frame(line), None, "{line}");
+        }
+    }
+}
