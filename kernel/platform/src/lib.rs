@@ -11,6 +11,8 @@
 mod address;
 mod blob;
 mod console;
+pub mod cores;
+pub mod interrupts;
 mod memory;
 mod paging;
 mod platform;

@@ -212,7 +212,7 @@ impl<'a> Node<'a> {
 
     /// Orders the nodes below the root as the blob does. `fdt`'s own node ids overflow when the
     /// strings block comes first.
-    fn position(&self) -> usize {
+    pub(crate) fn position(&self) -> usize {
         self.name().as_ptr().addr()
     }
 

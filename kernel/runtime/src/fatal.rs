@@ -1,14 +1,30 @@
 //! Reports that end the run.
 //!
 //! This path trusts nothing: it uses no heap, lock or thread-local, so it works with the MMU off,
-//! and it does less each time that it finds itself re-entered.
+//! and it does less each time that it finds itself re-entered. Only once other cores have been
+//! started does it wait, with a deadline, for them to leave the console.
 
 use core::fmt::{self, Write};
 
 use crate::backtrace::Backtrace;
 use crate::console::Direct;
 use crate::process::{self, ABORTED, BOARD_FAILED};
+use crate::sync::Hook;
 use crate::{arch, per_core};
+
+/// Set before a second core starts.
+// SAFETY: The type is a function pointer.
+pub static STOP_OTHERS: Hook<fn()> = unsafe { Hook::new() };
+
+/// Makes this core the one that ends the run: it takes no more interrupts, and no other core is
+/// heard again. If another has got here first, this one stops.
+#[inline(never)]
+pub fn take_over() {
+    core::mem::forget(per_core::Masked::new());
+    if let Some(stop_others) = STOP_OTHERS.get() {
+        stop_others();
+    }
+}
 
 /// Counts a failure on this core, and returns whether it is the first.
 ///
@@ -16,6 +32,9 @@ use crate::{arch, per_core};
 pub fn begin() -> bool {
     let failures = &per_core::this().failures;
     failures.set(failures.get() + 1);
+    if failures.get() == 1 {
+        take_over();
+    }
     match failures.get() {
         1 => true,
         2 => false,

@@ -35,6 +35,7 @@
 
 extern crate alloc;
 
+pub mod alert;
 mod arch;
 pub mod backtrace;
 mod boot;
@@ -43,6 +44,7 @@ mod c;
 #[doc(hidden)]
 pub mod chain;
 pub mod console;
+mod cores;
 #[cfg(feature = "cxx")]
 pub mod cxx;
 pub mod device;
@@ -53,15 +55,18 @@ mod fatal;
 pub mod fault;
 pub mod heap;
 mod image;
+pub mod irq;
 pub mod logger;
 mod memory;
 pub mod panic;
 mod per_core;
 pub mod platform;
 pub mod process;
+pub mod smp;
 pub mod sync;
 pub mod testing;
 pub mod time;
+pub mod timer;
 mod tls;
 #[cfg(not(any(feature = "unwinder-dwarf", feature = "unwinder-libgcc")))]
 mod unwinder;

@@ -10,6 +10,7 @@ use core::cell::Cell;
 use core::fmt::{self, Write};
 use core::panic::PanicInfo;
 
+use crate::alert::Alert;
 use crate::arch::cpu;
 use crate::exception::raise;
 use crate::sync::Hook;
@@ -28,9 +29,20 @@ static STARTING: Cell<bool> = Cell::new(false);
 /// Runs `body`, and returns the payload of any panic or [`throw`](crate::exception::throw) that leaves it.
 ///
 /// An exception of another language is destroyed, and becomes a
-/// [`ForeignException`](crate::exception::ForeignException).
+/// [`ForeignException`](crate::exception::ForeignException). Only an [`Alert`] passes outward.
 #[inline]
 pub fn catch_unwind<R>(body: impl FnOnce() -> R) -> Result<R, Box<dyn Any + Send>> {
+    raise::intercept(body).map_err(|caught| {
+        if caught.is::<Alert>() {
+            caught.rethrow();
+        }
+        caught.into_payload()
+    })
+}
+
+/// Like [`catch_unwind`], but it stops an alert too.
+#[inline]
+pub(crate) fn catch_all<R>(body: impl FnOnce() -> R) -> Result<R, Box<dyn Any + Send>> {
     raise::intercept(body).map_err(raise::Caught::into_payload)
 }
 

@@ -5,7 +5,7 @@
 use core::cell::Cell;
 use core::ptr;
 
-use crate::arch::cpu;
+use crate::arch::cpu::{self, IrqsMasked};
 use crate::image;
 
 /// The size of the unmapped range below a program's stack.
@@ -46,6 +46,67 @@ pub struct Core {
     pub fault_stack: Stack,
     /// How many fatal reports this core has begun.
     pub failures: Cell<u8>,
+    /// How many [`Masked`] guards are alive, and whether the last to go unmasks.
+    masks: Cell<usize>,
+    unmasks: Cell<bool>,
+    /// The core's number.
+    pub index: usize,
+    /// The thread-local storage of interrupt handlers, once the core takes interrupts.
+    pub handler_tls: Cell<*mut u8>,
+}
+
+impl Core {
+    pub const fn new(index: usize, stack: Stack, fault_stack: Stack) -> Self {
+        Self {
+            stack,
+            fault_stack,
+            failures: Cell::new(0),
+            masks: Cell::new(0),
+            unmasks: Cell::new(false),
+            index,
+            handler_tls: Cell::new(ptr::null_mut()),
+        }
+    }
+}
+
+/// Keeps IRQs masked around code of the program's.
+///
+/// Unlike [`IrqsMasked`], it lets that code turn interrupts on, with effect from the guard's end.
+pub struct Masked(&'static Core);
+
+impl Masked {
+    #[inline]
+    pub fn new() -> Self {
+        let (were_unmasked, core) = (IrqsMasked::new().keep(), this());
+        if core.masks.replace(core.masks.get() + 1) == 0 {
+            core.unmasks.set(were_unmasked);
+        }
+        Self(core)
+    }
+
+    /// # Safety
+    ///
+    /// This core must have forgotten a guard, which this takes the place of.
+    #[inline]
+    pub unsafe fn recover() -> Self {
+        Self(this())
+    }
+
+    /// Has IRQs unmasked when the last guard is dropped.
+    pub fn unmask_afterwards(&self) {
+        self.0.unmasks.set(true);
+    }
+}
+
+impl Drop for Masked {
+    #[inline]
+    fn drop(&mut self) {
+        let Self(core) = self;
+        core.masks.set(core.masks.get() - 1);
+        if core.masks.get() == 0 && core.unmasks.get() {
+            cpu::unmask_irqs();
+        }
+    }
 }
 
 /// The boot core's record.
@@ -55,17 +116,17 @@ pub struct BootCore(Core);
 // SAFETY: The field is private. It is reached only through the boot core's own TPIDR_EL1.
 unsafe impl Sync for BootCore {}
 
-pub static BOOT_CORE: BootCore = BootCore(Core {
-    stack: Stack {
+pub static BOOT_CORE: BootCore = BootCore(Core::new(
+    0,
+    Stack {
         bottom: &raw const image::__stack_bottom,
         top: &raw const image::__stack_top,
     },
-    fault_stack: Stack {
+    Stack {
         bottom: &raw const image::__fault_stack_bottom,
         top: &raw const image::__fault_stack_top,
     },
-    failures: Cell::new(0),
-});
+));
 
 /// The record of the core that calls this.
 #[inline]

@@ -3,7 +3,6 @@
 use core::fmt::Debug;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::arch::cpu::IrqsMasked;
 use crate::drivers::power::{self, Action};
 use crate::{arch, console, fatal, image, platform};
 
@@ -77,7 +76,6 @@ pub fn exit(status: u8) -> ! {
     {
         destructor();
     }
-    let _console = console::lock();
     halt(status)
 }
 
@@ -88,13 +86,13 @@ pub fn abort() -> ! {
 
 /// Resets the machine, without running any destructor.
 pub fn reboot() -> ! {
-    let _console = console::lock();
+    fatal::take_over();
     stop(Action::Reset)
 }
 
-/// Tells the host `status` and stops. It takes no lock, and works with the MMU off.
+/// Tells the host `status` and stops. It works on any core, and with the MMU off.
 pub(crate) fn halt(status: u8) -> ! {
-    let _masked = IrqsMasked::new();
+    fatal::take_over();
     console::direct_event(format_args!("exit {status}"));
     let from_loader = platform::try_get().is_some_and(|platform| platform.from_loader);
     stop(if from_loader {

@@ -45,6 +45,19 @@ impl CoreLock {
         }
     }
 
+    pub fn is_held(&self) -> bool {
+        self.holder.load(Relaxed) != 0
+    }
+
+    pub fn is_mine(&self) -> bool {
+        self.holder.load(Relaxed) == cpu::core_pointer()
+    }
+
+    /// Makes this core the holder, whoever is. The lock then no longer keeps that core out.
+    pub fn steal(&self) {
+        self.holder.store(cpu::core_pointer(), Relaxed);
+    }
+
     /// Only for the core that took the lock.
     #[inline]
     pub fn release(&self) {
@@ -55,7 +68,7 @@ impl CoreLock {
 /// A spin lock around a value.
 ///
 /// An exception that passes its guard unlocks it, and there is no poisoning. It does not mask
-/// interrupts.
+/// interrupts: if a handler locks it, lock it elsewhere inside [`irq::masked`](crate::irq::masked).
 pub struct Mutex<T: ?Sized> {
     lock: CoreLock,
     value: UnsafeCell<T>,

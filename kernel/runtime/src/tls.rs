@@ -1,6 +1,7 @@
-//! Thread-local storage, of which each core has its own.
+//! Thread-local storage, of which each core has its own, and one more set for its handlers.
 
 use alloc::alloc::{Layout, alloc_zeroed};
+use core::ptr::NonNull;
 
 use crate::arch::cpu;
 use crate::fatal;
@@ -24,6 +25,18 @@ unsafe extern "C" {
 /// Gives the calling core its thread-locals, from the heap.
 #[inline(never)]
 pub fn init() {
+    let Some(block) = allocate() else {
+        fatal::cannot_boot(format_args!(
+            "no free memory for {} bytes of thread-local storage",
+            __tls_layout.size
+        ));
+    };
+    // SAFETY: The block is new and never freed, and this function uses no thread-local.
+    unsafe { cpu::set_thread_pointer(block.as_ptr()) };
+}
+
+/// A new set of thread-locals with their initial values, which is never freed.
+pub fn allocate() -> Option<NonNull<u8>> {
     let Template {
         initialised,
         size,
@@ -31,22 +44,12 @@ pub fn init() {
     } = __tls_layout;
     // A power of two, and so the first aligned offset behind the control block.
     let offset = align.max(CONTROL_BLOCK);
-    let block = match Layout::from_size_align(offset + size, offset) {
-        // SAFETY: The size is not zero.
-        Ok(layout) => unsafe { alloc_zeroed(layout) },
-        Err(_) => core::ptr::null_mut(),
-    };
-    if block.is_null() {
-        fatal::cannot_boot(format_args!(
-            "no free memory for {size} bytes of thread-local storage"
-        ));
-    }
-    // SAFETY: The template has `initialised` bytes, which is at most `size`. The block is never
-    // freed, and this function uses no thread-local.
+    let layout = Layout::from_size_align(offset + size, offset).ok()?;
+    // SAFETY: The size is not zero. The template has `initialised` bytes, which is at most `size`.
     unsafe {
-        block
-            .add(offset)
+        let block = NonNull::new(alloc_zeroed(layout))?;
+        (block.as_ptr().add(offset))
             .copy_from_nonoverlapping(&raw const __tdata_start, initialised);
-        cpu::set_thread_pointer(block);
+        Some(block)
     }
 }

@@ -2,6 +2,7 @@
 
 #![no_std]
 #![no_main]
+#![feature(thread_local)]
 
 extern crate alloc;
 
@@ -18,6 +19,8 @@ mod cxx {
 mod exception;
 mod frames;
 mod heap;
+mod irq;
+mod smp;
 mod startup;
 mod support;
 mod unwind;

@@ -4,7 +4,9 @@ use core::arch::asm;
 use core::marker::PhantomData;
 
 use aarch64_cpu::asm::barrier;
-use aarch64_cpu::registers::{CNTFRQ_EL0, CNTVCT_EL0, Readable, TPIDR_EL0, TPIDR_EL1, Writeable};
+use aarch64_cpu::registers::{
+    CNTFRQ_EL0, CNTVCT_EL0, DAIF, Readable, TPIDR_EL0, TPIDR_EL1, Writeable,
+};
 
 /// Keeps IRQs masked on this core. Guards must be dropped in the reverse of their order.
 pub struct IrqsMasked {
@@ -25,6 +27,12 @@ impl IrqsMasked {
             _this_core: PhantomData,
         }
     }
+
+    /// Leaves IRQs masked, and returns whether they were not before.
+    #[inline(always)]
+    pub fn keep(self) -> bool {
+        !DAIF::I.is_set(core::mem::ManuallyDrop::new(self).daif)
+    }
 }
 
 impl Drop for IrqsMasked {
@@ -33,6 +41,19 @@ impl Drop for IrqsMasked {
         // SAFETY: This restores what the core had. Without `nomem`, no access moves below it.
         unsafe { asm!("msr daif, {}", in(reg) self.daif, options(nostack, preserves_flags)) };
     }
+}
+
+/// Whether this core holds IRQs back.
+#[inline]
+pub fn irqs_are_masked() -> bool {
+    DAIF.is_set(DAIF::I)
+}
+
+/// Lets IRQs through. No guard that masked them may be alive.
+#[inline]
+pub fn unmask_irqs() {
+    // SAFETY: Handlers share nothing with the code that they interrupt but what is `Sync`.
+    unsafe { asm!("msr daifclr, #2", options(nostack, preserves_flags)) };
 }
 
 /// Lets asynchronous aborts through, so that a bad bus access is reported and not left pending.
@@ -61,10 +82,16 @@ pub fn core_pointer() -> usize {
     TPIDR_EL1.get() as usize
 }
 
+/// The address of the thread-local storage that is in use, or zero.
+#[inline]
+pub fn thread_pointer() -> usize {
+    TPIDR_EL0.get() as usize
+}
+
 /// Whether this core has thread-local storage yet.
 #[inline]
 pub fn has_thread_pointer() -> bool {
-    TPIDR_EL0.get() != 0
+    thread_pointer() != 0
 }
 
 /// Points this core at its thread-local storage.

@@ -6,10 +6,13 @@ pub mod chain;
 pub mod cpu;
 mod el1;
 mod entry;
+pub mod gic;
+pub mod interrupt;
 #[cfg(not(any(feature = "unwinder-dwarf", feature = "unwinder-libgcc")))]
 pub mod landing;
 pub mod mmu;
 mod registers;
+pub mod secondary;
 pub mod smccc;
 mod vectors;
 

@@ -1,12 +1,13 @@
 //! The console's UART, and writing to it with no lock. All of it works with the MMU off.
 
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use core::{fmt, ptr};
 
 use embedded_io::{Write, WriteReady};
 use landingpad_linker::{self as linker, EarlyUart};
 use landingpad_platform::{Platform, UartKind};
 
+use crate::arch::cpu;
 use crate::drivers::uart::Uart;
 use crate::sync::BootCell;
 use crate::{fatal, image};
@@ -16,6 +17,8 @@ static UART: BootCell<Uart> = BootCell::new();
 static IS_EARLY: AtomicBool = AtomicBool::new(false);
 /// Set when the transmitter has missed its deadline. Bytes are dropped until it has room again.
 static STALLED: AtomicBool = AtomicBool::new(false);
+/// The record of the only core that may still send, or zero while all may.
+static SPEAKER: AtomicUsize = AtomicUsize::new(0);
 /// Set while a line is unfinished, and any other output must start a new one.
 static LINE_RESERVED: AtomicBool = AtomicBool::new(false);
 
@@ -94,11 +97,19 @@ pub fn send(bytes: &[u8]) {
     };
     let new_line = (!bytes.is_empty() && release_line()).then_some(&b'\n');
     for &byte in new_line.into_iter().chain(bytes) {
+        if ![0, cpu::core_pointer()].contains(&SPEAKER.load(Relaxed)) {
+            return;
+        }
         if byte == b'\n' {
             put(b'\r');
         }
         put(byte);
     }
+}
+
+/// Drops all that other cores send from now on.
+pub fn silence_others() {
+    SPEAKER.store(cpu::core_pointer(), Relaxed);
 }
 
 /// Waits until the last byte has left, which a reset or a power-off would cut short.

@@ -4,6 +4,7 @@
 //! until it takes them again.
 
 mod device;
+mod input;
 
 use core::convert::Infallible;
 use core::{fmt, hint};
@@ -11,10 +12,11 @@ use core::{fmt, hint};
 pub(crate) use device::{Direct, direct_event, drain, uart, use_discovered_uart, use_early_uart};
 pub(crate) use device::{release_line, reserve_line};
 use embedded_io::{ErrorType, Read, ReadReady, Write};
+pub use input::Input;
 
-use crate::arch::cpu::IrqsMasked;
-use crate::fatal;
+use crate::per_core::Masked;
 use crate::sync::CoreLock;
+use crate::{fatal, time};
 
 static LOCK: CoreLock = CoreLock::new();
 
@@ -53,13 +55,13 @@ pub(crate) fn event(words: fmt::Arguments<'_>) {
 /// Keeps other cores and this core's interrupt handlers off the console.
 pub(crate) struct Lock {
     outermost: bool,
-    _masked: IrqsMasked,
+    _masked: Masked,
 }
 
 /// Takes the console. The holder may take it again, as when something that it prints panics.
 #[inline(never)]
 pub(crate) fn lock() -> Lock {
-    let masked = IrqsMasked::new();
+    let masked = Masked::new();
     // A fatal report does not wait: the holder may never run again.
     Lock {
         outermost: !fatal::in_progress() && LOCK.acquire(),
@@ -72,6 +74,24 @@ impl Drop for Lock {
         if self.outermost {
             LOCK.release();
         }
+    }
+}
+
+/// Takes the console for good, and drops whatever other cores send from now on. Its holder has two
+/// seconds to finish.
+pub(crate) fn seize() {
+    let is_ours = time::poll(2000, &mut || LOCK.is_mine() || LOCK.try_acquire());
+    device::silence_others();
+    if !is_ours {
+        LOCK.steal();
+        device::send(b"\n");
+    }
+}
+
+/// Lets go of the console, for a core that is about to stop for good.
+pub(crate) fn abandon() {
+    if LOCK.is_mine() {
+        LOCK.release();
     }
 }
 

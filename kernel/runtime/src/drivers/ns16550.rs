@@ -9,6 +9,7 @@ use tock_registers::{LocalRegisterCopy, register_bitfields};
 use super::uart::Status;
 
 const DATA: usize = 0;
+const INTERRUPT_ENABLE: usize = 1;
 const LINE_STATUS: usize = 5;
 /// Only the mini UART has it.
 const MINI_BAUD: usize = 10;
@@ -82,6 +83,13 @@ impl Ns16550 {
                 .cast::<u32>()
                 .write_volatile(divisor - 1)
         };
+    }
+
+    pub fn interrupt_on_input(&self, on: bool) {
+        // Data, and line errors, which reading the status ends. Linux sets the same two bits on the
+        // mini UART, whose datasheet has them wrong.
+        const RECEIVED: u8 = 0b101;
+        self.write(INTERRUPT_ENABLE, if on { RECEIVED } else { 0 });
     }
 
     pub fn status(&self) -> Status {

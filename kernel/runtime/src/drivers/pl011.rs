@@ -22,7 +22,9 @@ register_structs! {
 (0x28 => fraction: ReadWrite<u32>),
         (0x2c => line: ReadWrite<u32, Line::Register>),
         (0x30 => control: ReadWrite<u32, Control::Register>),
-        (0x34 => @END),
+        (0x34 => _levels),
+        (0x38 => interrupts: ReadWrite<u32>),
+        (0x3c => @END),
     }
 }
 
@@ -87,6 +89,14 @@ impl Pl011 {
         registers.control.modify(Control::UARTEN::CLEAR);
         change(registers);
         registers.control.modify(Control::UARTEN::SET);
+    }
+
+    pub fn interrupt_on_input(&self, on: bool) {
+        // The FIFO has reached its level, or holds less and has stood still. Emptying it ends both.
+        const RECEIVED: u32 = 1 << 4 | 1 << 6;
+        self.registers()
+            .interrupts
+            .set(if on { RECEIVED } else { 0 });
     }
 
     pub fn status(&self) -> Status {

@@ -56,6 +56,14 @@ impl Uart {
         }
     }
 
+    /// Has the UART raise its interrupt while it holds input, and for nothing else; or never.
+    pub fn interrupt_on_input(&self, on: bool) {
+        match self {
+            Self::Pl011(uart) => uart.interrupt_on_input(on),
+            Self::Ns16550(uart) => uart.interrupt_on_input(on),
+        }
+    }
+
     #[inline(never)]
     fn status(&self) -> Status {
         match self {

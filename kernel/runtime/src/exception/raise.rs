@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use core::any::Any;
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
+use core::fmt;
 use core::mem::{self, MaybeUninit};
 use core::panic::Location;
 use core::ptr::{self, NonNull};
@@ -149,11 +150,17 @@ unsafe fn packet<'a>(exception: *mut UnwindException) -> Option<&'a Packet> {
 }
 
 impl Caught {
+    /// Whether this is a Rust exception that carries a `T`.
+    #[inline]
+    pub fn is<T: Any>(&self) -> bool {
+        // SAFETY: `self` owns the exception.
+        unsafe { packet(self.0.as_ptr()) }.is_some_and(|packet| packet.payload.is::<T>())
+    }
+
     /// The value, if this is a Rust exception that carries a `T`.
     #[inline]
     pub fn take<T: Any>(self) -> Result<T, Self> {
-        // SAFETY: `self` owns the exception.
-        if !unsafe { packet(self.0.as_ptr()) }.is_some_and(|packet| packet.payload.is::<T>()) {
+        if !self.is::<T>() {
             return Err(self);
         }
         // SAFETY: It is a packet in flight, which `self` gives up, and its payload is a `T`.
@@ -196,6 +203,18 @@ impl Caught {
     #[inline]
     fn into_raw(self) -> *mut UnwindException {
         mem::ManuallyDrop::new(self).0.as_ptr()
+    }
+}
+
+/// What kind of exception it is, for a report.
+impl fmt::Display for Caught {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // SAFETY: `self` owns the exception.
+        match unsafe { packet(self.0.as_ptr()) }.map(|packet| packet.origin) {
+            Some(Some((name, place))) => write!(f, "exception of type {name}, thrown at {place}"),
+            Some(None) => f.write_str("panic"),
+            None => f.write_str("exception of another language"),
+        }
     }
 }
 

@@ -87,7 +87,7 @@ impl Test {
             Panics::KeepQuiet => note_panic,
         }));
         let outcome =
-            panic::catch_unwind(function).map_err(<Box<dyn Any + Send>>::downcast::<Skipped>);
+            panic::catch_all(function).map_err(<Box<dyn Any + Send>>::downcast::<Skipped>);
         panic::set_default_hook(None);
 
         match (outcome, expected) {

@@ -1,0 +1,30 @@
+//! The edge of a handler, where every exception stops.
+//!
+//! The edge is a frame that catches everything, so the search of any unwinder ends at it, and never
+//! reaches the interrupt's frame or the interrupted code.
+
+use core::fmt::Display;
+
+use crate::backtrace::Backtrace;
+use crate::exception::raise;
+use crate::{print, smp};
+
+/// Runs `handler`, and returns whether it came to its end. If not, it is reported as `name`'s.
+#[inline(never)]
+pub fn run(name: &dyn Display, handler: &mut dyn FnMut()) -> bool {
+    let Err(caught) = raise::intercept(handler) else {
+        return true;
+    };
+    print!(
+        "the handler of {name} on core {} is detached: uncaught {caught}\n{}",
+        smp::current(),
+        Backtrace::capture()
+    );
+    false
+}
+
+/// Drops a handler, whose destructors may throw as well.
+pub fn discard<T>(name: &dyn Display, handler: T) {
+    let mut handler = Some(handler);
+    run(name, &mut || drop(handler.take()));
+}

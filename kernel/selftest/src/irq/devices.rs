@@ -1,0 +1,88 @@
+//! Handlers for nodes of the tree.
+
+use alloc::format;
+
+use aarch64_cpu::registers::{CNTP_CTL_EL0, CNTP_TVAL_EL0, Writeable};
+use landingpad::console::Input;
+use landingpad::platform::{self, Node};
+use landingpad::{device, irq, testing};
+
+use super::{Counter, eventually, need_interrupts};
+
+/// The places of two timers among the generic timer's interrupts.
+const PHYSICAL: usize = 1;
+const VIRTUAL: usize = 2;
+
+fn generic_timer() -> Node<'static> {
+    need_interrupts();
+    let is_timer = |node: &Node<'_>| {
+        node.is_compatible("arm,armv8-timer") || node.is_compatible("arm,armv7-timer")
+    };
+    let node = platform::tree().root().children().find(is_timer);
+    node.unwrap_or_else(|| testing::skip("the generic timer is not a child of the root"))
+}
+
+#[landingpad::test]
+fn a_private_line_reaches_its_handler() {
+    let (node, calls) = (generic_timer(), Counter::default());
+    let mut count = calls.adder();
+    let handler = irq::attach(&node, PHYSICAL, move || {
+        CNTP_CTL_EL0.set(0);
+        count();
+    });
+    let handler = handler.unwrap();
+    for round in 1..=3 {
+        CNTP_TVAL_EL0.set(0);
+        CNTP_CTL_EL0.write(CNTP_CTL_EL0::ENABLE::SET);
+        eventually(|| calls.get() >= round);
+    }
+    assert!(handler.is_attached());
+}
+
+#[landingpad::test]
+fn a_shared_line_reaches_its_handler() {
+    need_interrupts();
+    // The one device that every board has is the console, which can interrupt when it has room.
+    let (compatible, base) = platform::console();
+    let (register, has_room) = match compatible {
+        "arm,pl011" | "arm,pl011-axi" => (0x38, 1 << 5),
+        "brcm,bcm2835-aux-uart" => (0x04, 1 << 1),
+        other => testing::skip(format_args!("this test cannot drive a {other}")),
+    };
+    let node = (platform::tree().find_compatible(compatible))
+        .find(|node| node.reg(0).is_some_and(|reg| reg.base == base))
+        .filter(|node| node.property("interrupts").is_some())
+        .unwrap_or_else(|| testing::skip("the tree gives the console no interrupt"));
+    // SAFETY: Only the UART's interrupt mask is written, which the console does not use.
+    let map = || unsafe { device::map(&node, 0) }.unwrap();
+
+    let (calls, theirs) = (Counter::default(), map());
+    let mut count = calls.adder();
+    let handler = irq::attach(&node, 0, move || {
+        theirs.write::<u32>(register, 0);
+        count();
+    });
+    let handler = handler.unwrap();
+    map().write::<u32>(register, has_room);
+    eventually(|| calls.get() > 0);
+    assert!(format!("{}", Input::new().unwrap_err()).contains("has a handler"));
+    drop(handler);
+}
+
+#[landingpad::test]
+fn a_line_has_one_handler_at_a_time() {
+    let node = generic_timer();
+    let first = irq::attach(&node, PHYSICAL, || {}).unwrap();
+    for index in [PHYSICAL, VIRTUAL] {
+        let error = irq::attach(&node, index, || {}).unwrap_err();
+        assert!(format!("{error}").contains("has a handler"), "{error}");
+    }
+    drop(first);
+    assert!(irq::attach(&node, PHYSICAL, || {}).is_ok());
+}
+
+#[landingpad::test]
+fn an_interrupt_that_the_node_lacks_is_refused() {
+    let error = irq::attach(&generic_timer(), 9, || {}).unwrap_err();
+    assert_eq!(format!("{error}"), "`timer` has no interrupt 9");
+}
