@@ -71,6 +71,8 @@ pub enum Refusal {
     Damaged,
     /// The boot arguments cannot be put into the device tree.
     Tree,
+    /// A reason of this kind, which a later loader has added.
+    Other(u8),
 }
 
 struct Fields<'a>(&'a [u8]);
@@ -158,6 +160,7 @@ impl<'a> Reply<'a> {
             Self::Refused(Refusal::OutOfOrder) => join(0xc3, &[]),
             Self::Refused(Refusal::Damaged) => join(0xc4, &[]),
             Self::Refused(Refusal::Tree) => join(0xc5, &[]),
+            Self::Refused(Refusal::Other(kind)) => join(kind, &[]),
         }
     }
 
@@ -174,6 +177,7 @@ impl<'a> Reply<'a> {
             [0xc3] => Self::Refused(Refusal::OutOfOrder),
             [0xc4] => Self::Refused(Refusal::Damaged),
             [0xc5] => Self::Refused(Refusal::Tree),
+            [kind @ 0xc6..=0xff] => Self::Refused(Refusal::Other(kind)),
             _ => return None,
         })
     }

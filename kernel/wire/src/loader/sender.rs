@@ -96,7 +96,7 @@ impl fmt::Display for Failure {
             ),
             Self::Refused(Refusal::Version(version)) => write!(
                 f,
-                "the loader speaks version {version} of the protocol, and this release speaks {VERSION}"
+                "the loader speaks version {version} of the protocol, and this release speaks {VERSION}: use a later landingpad, or write this one's loader to the card"
             ),
             Self::Refused(Refusal::Damaged) => write!(
                 f,
@@ -109,6 +109,10 @@ impl fmt::Display for Failure {
             Self::Refused(Refusal::Tree) => write!(
                 f,
                 "the loader cannot put the boot arguments into the device tree: they hold a NUL, or it would be over 2 MiB"
+            ),
+            Self::Refused(Refusal::Other(kind)) => write!(
+                f,
+                "the loader refuses for reason {kind:#x}, which a later landingpad can explain"
             ),
             Self::Refused(_) => write!(
                 f,

@@ -6,7 +6,6 @@ mod before_mmu;
 mod boot;
 mod cable;
 mod cli;
-mod cxx;
 mod doctor;
 mod emulator;
 mod failures;
