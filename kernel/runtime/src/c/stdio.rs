@@ -198,6 +198,9 @@ forward! {
 
     fn fputc(byte: c_int, _file: &File) -> c_int = putchar(byte);
     fn putc(byte: c_int, _file: &File) -> c_int = putchar(byte);
+    fn putchar_unlocked(byte: c_int) -> c_int = putchar(byte);
+    fn putc_unlocked(byte: c_int, _file: &File) -> c_int = putchar(byte);
+    fn fputc_unlocked(byte: c_int, _file: &File) -> c_int = putchar(byte);
     fn __overflow(_file: &File, byte: c_int) -> c_int = putchar(byte);
 }
 

@@ -1,0 +1,7 @@
+//! Compiles the C++ half.
+
+fn main() {
+    landingpad_build::Build::new()
+        .file("src/mixed.cpp")
+        .compile("mixed");
+}

@@ -1,0 +1,11 @@
+# An ordinary project, which knows nothing of Landing Pad.
+cmake_minimum_required(VERSION 3.21)
+project(shapes C CXX)
+
+add_library(area STATIC area.c)
+target_link_libraries(area PUBLIC m)
+add_executable(shapes main.cpp)
+target_link_libraries(shapes PRIVATE area)
+
+enable_testing()
+add_test(NAME shapes COMMAND shapes)
