@@ -80,7 +80,7 @@ pub fn step(address: usize, callee: &Registers) -> Option<(Registers, bool)> {
     let cfa = caller.sp;
     for (Register(number), rule) in row.registers() {
         let slot = match usize::from(*number) {
-            number @ ..31 => &mut caller.x[number],
+            number @ ..=30 => &mut caller.x[number],
             32 => &mut caller.pc,
             _ => continue,
         };

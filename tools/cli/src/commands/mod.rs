@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a module with its `Args` and a `run`.
 
+mod bench;
 mod boards;
 mod build;
 mod console;
@@ -37,6 +38,7 @@ enum Command {
     Doctor(doctor::Args),
     Boards(boards::Args),
     Runner(runner::Args),
+    Bench(bench::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -70,5 +72,6 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Symbolize(args) => symbolize::run(args),
         Command::Runner(args) => runner::run(args),
         Command::Boards(args) => boards::run(args),
+        Command::Bench(args) => bench::run(args),
     }
 }

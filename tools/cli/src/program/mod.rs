@@ -45,7 +45,8 @@ pub struct Spec {
 }
 
 /// The choices of `--unwinder`.
-#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Unwinder {
     /// A table that is precomputed at build time (the default)
     Table,
