@@ -100,6 +100,21 @@ impl Heap {
         self.search(size, layout.align())
     }
 
+    /// As [`allocate`](Self::allocate), at an address that `suits`. Each bank offers its lowest.
+    pub fn allocate_where(
+        &mut self,
+        layout: Layout,
+        suits: impl Fn(usize) -> bool,
+    ) -> Option<NonNull<u8>> {
+        let (size, align) = (block_size(layout), layout.align().max(GRANULE));
+        let block = self.banks.take_where(size, align, &suits).or_else(|| {
+            self.merge_back();
+            self.banks.take_where(size, align, &suits)
+        })?;
+        self.used += size;
+        Some(block)
+    }
+
     /// Frees a block.
     ///
     /// # Safety

@@ -149,3 +149,15 @@ fn impossible_requests_are_refused() {
     assert!(heap.allocate(16, 1 << 62).is_none());
     assert_eq!(heap.heap.used(), 0);
 }
+
+#[test]
+fn a_block_can_be_asked_of_any_bank() {
+    let mut checked = Checked::new(&[64 << 10; 3]);
+    let layout = Layout::from_size_align(4096, 4096).unwrap();
+    for bank in &checked.banks {
+        let block = checked.heap.allocate_where(layout, |at| bank.contains(&at));
+        assert!(bank.contains(&block.unwrap().addr().get()));
+    }
+    assert_eq!(checked.heap.allocate_where(layout, |_| false), None);
+    assert_eq!(checked.heap.used(), 3 * 4096);
+}

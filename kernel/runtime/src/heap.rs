@@ -121,6 +121,11 @@ pub(crate) unsafe fn init(ranges: impl Iterator<Item = Region>) {
     });
 }
 
+/// A block at an address that `suits`, which must not allocate. The global allocator frees it.
+pub(crate) fn allocate_where(layout: Layout, suits: impl Fn(usize) -> bool) -> Option<NonNull<u8>> {
+    locked(|heaps| heaps.main.allocate_where(layout, suits))
+}
+
 /// Runs `allocate`, which must not unwind, with the reserve open to it.
 #[inline(always)]
 pub(crate) fn with_reserve<R>(allocate: impl FnOnce() -> R) -> R {

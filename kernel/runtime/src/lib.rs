@@ -19,6 +19,7 @@
 #![no_std]
 #![feature(
     alloc_error_handler,
+    allow_internal_unstable,
     core_intrinsics,
     never_type,
     panic_can_unwind,
@@ -48,6 +49,7 @@ mod cores;
 #[cfg(feature = "cxx")]
 pub mod cxx;
 pub mod device;
+pub mod dma;
 mod drivers;
 pub mod env;
 pub mod exception;
@@ -56,6 +58,7 @@ pub mod fault;
 pub mod heap;
 mod image;
 pub mod irq;
+mod local;
 pub mod logger;
 mod memory;
 pub mod panic;
@@ -71,4 +74,6 @@ mod tls;
 #[cfg(not(any(feature = "unwinder-dwarf", feature = "unwinder-libgcc")))]
 mod unwinder;
 
+pub use embedded_io;
 pub use landingpad_macros::{main, test};
+pub use local::LocalKey;

@@ -1,11 +1,11 @@
 //! A back end for the [`log`] crate, which prints to the console.
 //!
 //! ```ignore
-//! landingpad::logger::init(log::LevelFilter::Info)?;
+//! landingpad::logger::init(log::LevelFilter::Info);
 //! log::info!("up");
 //! ```
 
-use log::{LevelFilter, Log, Metadata, Record, SetLoggerError};
+use log::{LevelFilter, Log, Metadata, Record};
 
 use crate::println;
 use crate::time::Instant;
@@ -34,10 +34,11 @@ impl Log for Logger {
     }
 }
 
-/// Prints records of `level` and above, with the seconds since the counter started. It fails if
-/// the program already has a logger.
-pub fn init(level: LevelFilter) -> Result<(), SetLoggerError> {
-    log::set_logger(&Logger)?;
+/// Prints records of `level` and above, with the seconds since the counter started.
+///
+/// A later call, as from a second test, changes the level. A logger that the program has already
+/// set stays in place.
+pub fn init(level: LevelFilter) {
+    let _ = log::set_logger(&Logger);
     log::set_max_level(level);
-    Ok(())
 }

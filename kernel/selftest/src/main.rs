@@ -16,10 +16,12 @@ mod cxx {
         landingpad::testing::skip("built without the C++ cross compiler")
     }
 }
+mod dma;
 mod exception;
 mod frames;
 mod heap;
 mod irq;
+mod local;
 mod smp;
 mod startup;
 mod support;

@@ -80,3 +80,22 @@ fn nodes_are_found_32_levels_down_and_a_deeper_tree_is_refused() {
     );
     assert!(matches!(Tree::new(&nested(33)), Err(TreeError::TooDeep(_))));
 }
+
+#[test]
+fn a_device_reaches_memory_through_the_dma_ranges_of_each_bus() {
+    let tree = tree(
+        "top { };
+         soc {
+             #address-cells = <1>; #size-cells = <1>;
+             dma-ranges = <0x7c000000 0 0xfc000000 0x1000>, <0xc0000000 0 0 0x40000000>;
+             plain { device { }; };
+             narrow { dma-ranges = <0x100 0xc0002000 0x1000>; device { }; };
+         };",
+    );
+    let reach = |path, base, size| tree.node(path)?.bus_address(Region::new(base, size));
+    assert_eq!(reach("/top", 1 << 40, 8), Some(1 << 40));
+    assert_eq!(reach("/soc/plain/device", 0x2000, 8), Some(0xc000_2000));
+    assert_eq!(reach("/soc/narrow/device", 0x2010, 8), Some(0x110));
+    assert_eq!(reach("/soc/narrow/device", 0x2ffc, 8), None);
+    assert_eq!(reach("/soc/plain/device", 0x4000_0000, 8), None);
+}

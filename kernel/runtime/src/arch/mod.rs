@@ -2,6 +2,7 @@
 
 #[cfg(any(feature = "cxx", feature = "unwinder-libgcc"))]
 pub mod c;
+pub mod cache;
 pub mod chain;
 pub mod cpu;
 mod el1;

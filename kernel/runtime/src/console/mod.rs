@@ -5,6 +5,7 @@
 
 mod device;
 mod input;
+mod line;
 
 use core::convert::Infallible;
 use core::{fmt, hint};
@@ -13,6 +14,7 @@ pub(crate) use device::{Direct, direct_event, drain, uart, use_discovered_uart, 
 pub(crate) use device::{release_line, reserve_line};
 use embedded_io::{ErrorType, Read, ReadReady, Write};
 pub use input::Input;
+pub use line::read_line;
 
 use crate::per_core::Masked;
 use crate::sync::CoreLock;

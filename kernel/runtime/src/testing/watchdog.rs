@@ -1,0 +1,37 @@
+//! Ends a test that overstays on a board, which the host has no way to reset.
+//!
+//! A timer interrupt would not reach a loop that masks interrupts, and a Raspberry Pi's hardware
+//! watchdog counts to only 16 seconds. So a spare core keeps the time.
+
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::time::Duration;
+
+use landingpad_wire::harness::Report;
+
+use crate::time::Instant;
+use crate::{console, fatal, platform, process, smp};
+
+/// The status of the boot that the watchdog ends.
+const TIMED_OUT: u8 = 124;
+
+static DEADLINE: AtomicU64 = AtomicU64::new(u64::MAX);
+
+/// Starts watching, if the serial loader is there to come back to, and a second core too.
+pub fn start() {
+    if platform::get().from_loader {
+        smp::watch_when_idle(check);
+    }
+}
+
+/// Resets the board `limit` from now, unless this is called again first.
+pub fn allow(limit: Duration) {
+    DEADLINE.store((Instant::now() + limit).0, Relaxed);
+}
+
+fn check() {
+    if Instant::now().0 > DEADLINE.load(Relaxed) {
+        fatal::take_over();
+        console::direct_event(format_args!("{}", Report::TimedOut));
+        process::halt(TIMED_OUT);
+    }
+}
