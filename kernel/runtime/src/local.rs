@@ -3,7 +3,7 @@
 use core::cell::{Cell, OnceCell, RefCell};
 use core::mem::ManuallyDrop;
 
-use crate::arch::cpu::IrqsMasked;
+use crate::per_core::Masked;
 
 /// Declares statics of which each core has its own, as `std`'s macro does for threads.
 ///
@@ -48,7 +48,7 @@ impl<T> LocalKey<T> {
     /// Lends this core's value to `work`. Interrupt handlers share it, so they wait meanwhile.
     #[inline]
     pub fn with<R>(&self, work: impl FnOnce(&T) -> R) -> R {
-        let _masked = IrqsMasked::new();
+        let _masked = Masked::new();
         let (mut work, mut result) = (Some(work), None);
         (self.visit)(&mut |slot| {
             result = work.take().map(|work| work(slot.get_or_init(self.make)))

@@ -41,7 +41,7 @@ fn ask_qemu(node: &Node<'_>) {
 }
 
 /// A Raspberry Pi's firmware answers a request for the board's revision in place.
-fn ask_firmware(node: &Node<'_>) {
+fn ask_firmware(node: &Node<'static>) {
     const READ: usize = 0;
     const STATUS: usize = 0x18;
     const WRITE: usize = 0x20;

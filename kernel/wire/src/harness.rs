@@ -6,6 +6,7 @@
 
 use core::fmt;
 use core::ops::RangeInclusive;
+use core::time::Duration;
 
 /// Starts every listing and every order.
 const VERSION: &str = "1 ";
@@ -31,6 +32,11 @@ impl<'a> Listing<'a> {
             ignored: ignored.strip_prefix("ignore "),
             path,
         })
+    }
+
+    /// Its own timeout, if it has one.
+    pub fn timeout(&self) -> Option<Duration> {
+        (self.timeout_ms != 0).then(|| Duration::from_millis(self.timeout_ms.into()))
     }
 
     /// The path without the crate's name, as libtest shows it.
@@ -102,6 +108,8 @@ pub enum Report<'a> {
     Passed,
     /// It has failed.
     Failed,
+    /// It has overstayed, and the board is about to reset itself.
+    TimedOut,
     /// It cannot run here, for this reason.
     Skipped(&'a str),
     /// Every test of the order has had its verdict.
@@ -116,6 +124,7 @@ impl<'a> Report<'a> {
             ("started", number) => Self::Started(number.parse().ok()?),
             ("passed", "") => Self::Passed,
             ("failed", "") => Self::Failed,
+            ("timed", "out") => Self::TimedOut,
             ("skipped", reason) => Self::Skipped(reason),
             ("finished", "") => Self::Finished,
             _ => return None,
@@ -129,6 +138,7 @@ impl fmt::Display for Report<'_> {
             Self::Started(number) => write!(f, "test started {number}"),
             Self::Passed => f.write_str("test passed"),
             Self::Failed => f.write_str("test failed"),
+            Self::TimedOut => f.write_str("test timed out"),
             Self::Skipped(reason) => write!(f, "test skipped {reason}"),
             Self::Finished => f.write_str("test finished"),
         }
@@ -171,7 +181,7 @@ mod tests {
             let listing = Listing { timeout_ms, ignored: ignored.then_some(&reason), path: "a::b" };
             let text = listing.to_string();
             prop_assert_eq!(Listing::parse(&text), Some(listing));
-            for report in [Report::Started(number), Report::Passed, Report::Failed, Report::Skipped(&reason), Report::Finished] {
+            for report in [Report::Started(number), Report::Passed, Report::Failed, Report::TimedOut, Report::Skipped(&reason), Report::Finished] {
                 let text = report.to_string();
                 prop_assert_eq!(Report::parse(&text), Some(report));
             }

@@ -204,7 +204,6 @@ fn next_job(work: &Work) -> Box<dyn FnOnce() + Send> {
 ///
 /// `check` may end the run with `process::halt`. Before it prints, it must call `fatal::take_over`,
 /// since the core that it watches may hold the console for ever.
-#[allow(dead_code, reason = "the test harness is about to use it")]
 pub(crate) fn watch_when_idle(check: fn()) -> bool {
     WATCH.set(Some(check));
     let others = &cores::all()[1..];

@@ -5,6 +5,7 @@ use alloc::string::String;
 use core::any::Any;
 use core::ffi::{CStr, c_char};
 use core::panic::{Location, PanicInfo};
+use core::time::Duration;
 use core::{ptr, slice};
 
 use landingpad_wire::harness::Listing;
@@ -12,6 +13,7 @@ use landingpad_wire::harness::Listing;
 use crate::backtrace::Backtrace;
 use crate::exception::ForeignException;
 use crate::sync::Mutex;
+use crate::time::Instant;
 use crate::{panic, print, println};
 
 /// The function, and what its panic must contain if it should panic.
@@ -61,6 +63,7 @@ pub fn all() -> &'static [Test] {
 }
 
 impl Test {
+    /// For the macro. `listing` ends in a zero.
     pub const fn new(listing: &'static str, body: &'static Body) -> Self {
         assert!(matches!(listing.as_bytes().last(), Some(0)));
         Self {
@@ -75,8 +78,19 @@ impl Test {
         text.and_then(Listing::parse).expect("the macro wrote it")
     }
 
-    /// Runs the test, and prints why if it fails.
-    pub(super) fn run(&self, panics: Panics) -> Verdict {
+    /// Runs the test, and prints why if it fails. Nothing here stops it at `limit`.
+    pub(super) fn run(&self, panics: Panics, limit: Duration) -> Verdict {
+        let started = Instant::now();
+        let verdict = self.judge(panics);
+        let took = started.elapsed();
+        if took <= limit {
+            return verdict;
+        }
+        println!("note: test took {took:.3?}, and its timeout is {limit:?}");
+        Verdict::Failed
+    }
+
+    fn judge(&self, panics: Panics) -> Verdict {
         let &(function, expected) = self.body;
         *LAST_PANIC.lock() = None;
         panic::set_default_hook(Some(match panics {

@@ -4,10 +4,12 @@
 //! any other way, a test binary runs all tests that are not ignored, and prints the results itself.
 
 mod case;
+mod watchdog;
 
 use alloc::format;
 use alloc::vec::Vec;
 use core::fmt::Display;
+use core::time::Duration;
 
 #[doc(hidden)]
 pub use case::Test;
@@ -15,6 +17,8 @@ use case::{Panics, Skipped, Verdict};
 use landingpad_wire::harness::{Order, Report};
 
 use crate::{console, env, exception, print, println, process};
+
+const BETWEEN_TESTS: Duration = Duration::from_secs(20);
 
 /// Ends the running test, which is reported as ignored for `reason`.
 ///
@@ -48,12 +52,18 @@ pub fn _built_in_cases(_: &[&()]) {}
 
 fn run_for_host(tests: &[&Test], order: Order<'_>) -> u8 {
     let report = |report: Report<'_>| console::event(format_args!("{report}"));
+    watchdog::start();
     for (number, test) in tests.iter().enumerate() {
         if !order.includes(number) {
             continue;
         }
         report(Report::Started(number));
-        let verdict = test.run(Panics::Print);
+        let limit = Duration::from_millis(order.timeout_ms.into());
+        let limit = test.listing().timeout().unwrap_or(limit);
+        watchdog::allow(limit);
+        let verdict = test.run(Panics::Print, limit);
+        // This bounds the destructors at exit too.
+        watchdog::allow(BETWEEN_TESTS);
         report(match &verdict {
             Verdict::Passed => Report::Passed,
             Verdict::Failed => Report::Failed,
@@ -75,7 +85,10 @@ fn run_alone(tests: &[&Test]) -> u8 {
         console::reserve_line();
         let verdict = match listing.ignored {
             Some(reason) => Verdict::Skipped(reason.into()),
-            None => test.run(Panics::KeepQuiet),
+            None => test.run(
+                Panics::KeepQuiet,
+                listing.timeout().unwrap_or(Duration::MAX),
+            ),
         };
         if !console::release_line() {
             print!("test {} ... ", listing.name());

@@ -51,8 +51,7 @@ pub fn read(program: &Program) -> Result<Vec<Test>> {
         number,
         name: listing.name().into(),
         ignored: listing.ignored.map(Into::into),
-        timeout: (listing.timeout_ms != 0)
-            .then(|| Duration::from_millis(listing.timeout_ms.into())),
+        timeout: listing.timeout(),
     };
     Ok(listings.iter().enumerate().map(test).collect())
 }

@@ -17,6 +17,9 @@ use crate::symbols::Stream;
 /// Keeps an order well within any limit on boot arguments. Further ranges get another boot.
 const MAX_RANGES: usize = 64;
 
+/// The harness judges a test by its own clock. This much longer lets its verdict get here.
+const GRACE: Duration = Duration::from_secs(1);
+
 /// Takes what a test prints.
 pub type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
@@ -98,11 +101,12 @@ impl<'a> Driver<'a> {
         let mut news = self.wait(limit, sink)?;
         if news.report() == Some(Report::Started(test.number)) {
             (limit, when) = (test.timeout.unwrap_or(self.timeout), "in this test");
-            news = self.wait(limit, sink)?;
+            news = self.wait(limit.saturating_add(GRACE), sink)?;
             match news.report() {
                 Some(Report::Passed) => return Ok(Verdict::Passed),
                 Some(Report::Failed) => return Ok(Verdict::Failed),
                 Some(Report::Skipped(reason)) => return Ok(Verdict::Ignored(reason.into())),
+                Some(Report::TimedOut) => news = News::TimedOut,
                 _ => {}
             }
         }
