@@ -1,8 +1,33 @@
-//! Tells dependent build scripts whether C++ is supported, and finds libgcc's unwinder if asked to.
+//! Checks that the build follows the recipe, tells dependent build scripts whether C++ is
+//! supported, and finds libgcc's unwinder if asked to.
+
+use std::env;
+use std::path::Path;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    if let Some(problem) = problem() {
+        println!("cargo::error={problem}");
+    }
     println!("cargo::metadata=cxx={}", cfg!(feature = "cxx"));
     #[cfg(feature = "unwinder-libgcc")]
     landingpad_build::search_libraries(&["libgcc_eh.a", "libgcc.a"]);
+}
+
+fn problem() -> Option<&'static str> {
+    let wrapper = env::var_os("RUSTC_WRAPPER").unwrap_or_default();
+    if env::var_os("RA_RUSTC_WRAPPER").is_some() {
+        // rust-analyzer puts in a wrapper of its own, and compiles nothing for the target.
+        None
+    } else if env::var("TARGET").as_deref() != Ok("aarch64-unknown-none") {
+        Some("Landing Pad builds only for aarch64-unknown-none; `landingpad new` sets a crate up")
+    } else if Path::new(&wrapper).file_stem() != Some("landingpad-rustc".as_ref()) {
+        Some(
+            "Cargo must run the compiler through landingpad-rustc, which supplies a `core` that \
+             unwinds. Set `build.rustc-wrapper` to it, as `landingpad new` does, and unset \
+             RUSTC_WRAPPER, which overrides that",
+        )
+    } else {
+        None
+    }
 }

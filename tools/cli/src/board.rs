@@ -17,10 +17,10 @@ const FORMAT: u32 = 1;
 const MAX_FILE_SIZE: u64 = 1 << 20;
 
 const BUILT_IN: [(&str, &str); 4] = [
-    ("virt", include_str!("../../../boards/virt.toml")),
-    ("rpi3", include_str!("../../../boards/rpi3.toml")),
-    ("rpi4", include_str!("../../../boards/rpi4.toml")),
-    ("rpi5", include_str!("../../../boards/rpi5.toml")),
+    ("virt", include_str!("../sdk/boards/virt.toml")),
+    ("rpi3", include_str!("../sdk/boards/rpi3.toml")),
+    ("rpi4", include_str!("../sdk/boards/rpi4.toml")),
+    ("rpi5", include_str!("../sdk/boards/rpi5.toml")),
 ];
 
 /// One board file, checked.

@@ -9,6 +9,7 @@ pub mod bench;
 pub mod board;
 pub mod cache;
 pub mod commands;
+pub mod debugger;
 pub mod files;
 pub mod firmware;
 pub mod flash;

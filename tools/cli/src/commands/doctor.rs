@@ -41,7 +41,10 @@ const NEEDED: [Check; 6] = [
     ("QEMU", qemu::checked_version),
 ];
 
-const OPTIONAL: [Check; 4] = [
+const OPTIONAL: [Check; 5] = [
+    ("cargo run", || {
+        toolchain::check_wrapper_variable().map(|()| "no other compiler wrapper is set".into())
+    }),
     ("C and C++", || {
         let compiler = Compiler::from_env().map_err(Error::msg)?;
         compiler.library("libstdc++.a").map_err(Error::msg)?;

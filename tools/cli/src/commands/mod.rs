@@ -3,11 +3,13 @@
 mod bench;
 mod boards;
 mod build;
+mod completions;
 mod console;
 mod doctor;
 mod flash;
 mod image;
 mod inspect;
+mod new;
 mod run;
 mod runner;
 mod symbolize;
@@ -20,7 +22,15 @@ use crate::status;
 
 /// Build, run and flash bare-metal AArch64 programs on which panics and exceptions unwind
 #[derive(Parser)]
-#[command(name = "landingpad", version)]
+#[command(
+    name = "landingpad",
+    version,
+    after_help = "Examples:
+  landingpad run --selftest            Boot the self-test kernel in QEMU
+  landingpad new demo                  Start a crate for `cargo run` and `cargo test`
+  landingpad run hello.cpp             Run C++, exceptions and all
+  landingpad image -o card.img         Make an SD card image for the Raspberry Pi"
+)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -28,6 +38,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    New(new::Args),
     Build(build::Args),
     Run(run::Args),
     Console(console::Args),
@@ -39,6 +50,7 @@ enum Command {
     Boards(boards::Args),
     Runner(runner::Args),
     Bench(bench::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -62,6 +74,8 @@ fn refuse(error: &clap::Error) -> u8 {
 
 fn dispatch(command: Command) -> anyhow::Result<u8> {
     match command {
+        Command::New(args) => new::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Build(args) => build::run(args),
         Command::Run(args) => run::run(args),
         Command::Console(args) => console::run(args),

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use crate::machine::options::given;
 use crate::program::Spec;
-use crate::{machine, session};
+use crate::{debugger, machine, session};
 
 /// Boot a program in QEMU or on a board, and exit with its status
 #[derive(clap::Args)]
@@ -13,6 +14,7 @@ use crate::{machine, session};
   landingpad run --selftest
   landingpad run --board rpi4 --timeout 60
   landingpad run --append 'verbose count=3' -- -m 4G -cpu max
+  landingpad run --gdb
   landingpad run --release --port /dev/ttyUSB0
 
 The status is the program's: 101 after an uncaught panic, 134 after an abort or a CPU fault.
@@ -37,6 +39,11 @@ pub struct Args {
     /// Stop the program after this many seconds, and wait no longer for the loader
     #[arg(long, value_name = "S", value_parser = seconds)]
     timeout: Option<Duration>,
+
+    /// Start QEMU halted, and print the command that attaches GDB [default port: 1234]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true,
+        default_missing_value = "1234", value_parser = clap::value_parser!(u16).range(1..))]
+    gdb: Option<u16>,
 }
 
 /// Parses a number of seconds.
@@ -53,10 +60,21 @@ pub fn seconds(text: &str) -> Result<Duration> {
 /// Runs the command.
 pub fn run(mut args: Args) -> Result<u8> {
     args.machine.patience = args.timeout;
+    if let Some(port) = args.gdb {
+        ensure!(
+            given(&args.machine.port).is_none(),
+            "--gdb needs QEMU, and cannot apply to a board (--port or LANDINGPAD_PORT)"
+        );
+        args.machine.qemu_args.extend(debugger::qemu_args(port));
+        // A halted machine is silent for as long as its user likes.
+        args.timeout = args.timeout.or(Some(Duration::MAX));
+    }
     let (board, mut machine) = args.machine.open()?;
     let mut program = args.program.build()?;
     if let Some(board) = &board {
         program.set_board(board);
     }
+    let invite = |port| debugger::invite(&program, port);
+    let _files = args.gdb.map(invite).transpose()?;
     session::run(&mut *machine, &program, &args.append, args.timeout)
 }

@@ -32,7 +32,7 @@ struct Manifest {
 
 impl Manifest {
     fn built_in() -> Self {
-        let text = include_str!("../../../../firmware/manifest.toml");
+        let text = include_str!("../../sdk/firmware/manifest.toml");
         let manifest: Self = toml::from_str(text).expect("the firmware manifest is valid");
         assert_eq!(manifest.format, 1, "the firmware manifest's format");
         manifest

@@ -9,10 +9,7 @@ use crate::board::Card;
 use crate::firmware::{FIRMWARE_LICENCE, Firmware, ORIGIN, TREE_LICENCE};
 
 /// The runtime is linked into every program, and its licence asks for this notice.
-const OWN_LICENCE: (&str, &str) = (
-    "LICENCE.landingpad",
-    include_str!("../../../../LICENSE-MIT"),
-);
+const OWN_LICENCE: (&str, &str) = ("LICENCE.landingpad", include_str!("../../sdk/LICENSE-MIT"));
 
 /// Everything that decides a card's contents, but for the program.
 pub struct Recipe<'a> {

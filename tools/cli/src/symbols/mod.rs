@@ -8,15 +8,26 @@ pub use stream::Stream;
 use lookup::Lookup;
 
 /// Functions that every report passes through. At the top of a backtrace they say nothing.
-const REPORTING: [&str; 9] = [
+const REPORTING: [&str; 7] = [
     "__rustc::rust_begin_unwind",
-    "core::ops::function::FnOnce::call_once",
     "core::panicking::",
     "landingpad::backtrace::",
     "landingpad::arch::registers::",
     "landingpad::exception::raise::",
     "landingpad::fatal::",
     "landingpad::panic::on_panic",
+];
+
+/// Functions that only call on. Anywhere in a backtrace they say nothing.
+const PLUMBING: [&str; 9] = [
+    "__landingpad_main",
+    "__landingpad_tests_main",
+    "__rust_try",
+    "core::ops::function::FnOnce::call_once",
+    "landingpad::boot::after_mmu",
+    "landingpad::exception::raise::intercept",
+    "landingpad::panic::catch_all",
+    "landingpad::process::status_of",
     "landingpad::testing::",
 ];
 
@@ -26,6 +37,8 @@ pub struct Symbolizer<'elf> {
     /// Read at the first backtrace, which most runs never print.
     lookup: Option<Option<Lookup<'elf>>>,
     state: State,
+    /// Whether the runtime's own frames are shown too.
+    full: bool,
     /// Why a backtrace could not be resolved, once for each reason.
     pub complaints: Vec<String>,
     /// How many backtraces have been met.
@@ -47,6 +60,7 @@ impl<'elf> Symbolizer<'elf> {
             elf,
             lookup: None,
             state: State::Outside,
+            full: std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value == "full"),
             complaints: Vec::new(),
             backtraces: 0,
         }
@@ -72,11 +86,15 @@ impl<'elf> Symbolizer<'elf> {
         };
         let mut text = String::new();
         let indent = " ".repeat(before.chars().count());
-        for place in lookup.places(offset) {
-            let reporting = REPORTING
-                .iter()
-                .any(|name| place.function.starts_with(name));
-            if self.state == State::Top && reporting {
+        let places = lookup.places(offset);
+        // What was inlined may be known by its bare name only, and goes with what holds it.
+        let holder = &places.last().expect("there is always one").function;
+        if !self.full && self.state == State::Top && is_among(&REPORTING, holder) {
+            return Some(text);
+        }
+        for place in places {
+            let reporting = self.state == State::Top && is_among(&REPORTING, &place.function);
+            if !self.full && (reporting || is_plumbing(&place.function)) {
                 continue;
             }
             self.state = State::Inside;
@@ -106,6 +124,16 @@ impl<'elf> Symbolizer<'elf> {
             self.complaints.push(complaint);
         }
     }
+}
+
+fn is_among(starts: &[&str], function: &str) -> bool {
+    let path = function.trim_start_matches('<');
+    starts.iter().any(|start| path.starts_with(start))
+}
+
+fn is_plumbing(function: &str) -> bool {
+    let calls_a_closure = function.contains(" as core::ops::function::FnOnce<");
+    calls_a_closure || is_among(&PLUMBING, function)
 }
 
 /// The build id in `backtrace (build 0123456789abcdef, loaded at 0x200000):`.

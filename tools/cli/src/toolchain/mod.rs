@@ -47,8 +47,20 @@ pub fn cargo() -> Result<Command> {
     Ok(cargo)
 }
 
+/// Fails if the environment names another compiler wrapper, which Cargo would run in place of ours.
+pub fn check_wrapper_variable() -> Result<()> {
+    for name in ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"] {
+        let wrapper = env::var_os(name).map(PathBuf::from);
+        ensure!(
+            wrapper.is_none_or(|path| path.file_stem() == Some("landingpad-rustc".as_ref())),
+            "{name} overrides the crate's own wrapper, so unset it for `cargo run` and `cargo test`"
+        );
+    }
+    Ok(())
+}
+
 /// The path of another of the executables that are installed together.
-fn sibling(name: &str) -> Result<PathBuf> {
+pub fn sibling(name: &str) -> Result<PathBuf> {
     let this = env::current_exe().and_then(|path| path.canonicalize());
     let this = this.context("cannot tell where landingpad is installed")?;
     let path = this.with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX));

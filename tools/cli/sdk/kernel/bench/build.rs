@@ -1,0 +1,1 @@
+../../../../../kernel/bench/build.rs

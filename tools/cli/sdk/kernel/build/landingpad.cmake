@@ -1,0 +1,1 @@
+../../../../../kernel/build/landingpad.cmake

@@ -1,0 +1,1 @@
+../../../../../kernel/runtime/build.rs

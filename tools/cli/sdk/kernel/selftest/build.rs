@@ -1,0 +1,1 @@
+../../../../../kernel/selftest/build.rs
