@@ -38,7 +38,16 @@ impl Interface {
         set!("icc_pmr_el1", mask.into());
         set!("icc_bpr1_el1", 0);
         set!("icc_ctlr_el1", 0); // One write both drops the priority and ends the interrupt.
+        // No priority is active. How many registers say so depends on the bits that one has.
+        let priority_bits = (get!("icc_ctlr_el1") >> 8 & 7) + 1;
         set!("icc_ap1r0_el1", 0);
+        if priority_bits >= 6 {
+            set!("icc_ap1r1_el1", 0);
+        }
+        if priority_bits >= 7 {
+            set!("icc_ap1r2_el1", 0);
+            set!("icc_ap1r3_el1", 0);
+        }
         set!("icc_igrpen1_el1", 1);
         true
     }

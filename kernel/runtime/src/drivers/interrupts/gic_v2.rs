@@ -3,6 +3,8 @@
 //! Lines stay in the group that they are in. With two security states the firmware has put ours in
 //! group 1, and with one they start in group 0; either way, bit 0 of a control register enables them.
 
+use core::ops::Range;
+
 use landingpad_platform::interrupts::{Line, Route};
 
 use super::gic::{self, CONTROL, Lines};
@@ -17,7 +19,7 @@ const SOFTWARE_INTERRUPT: usize = 0xf00;
 const CPU_PRIORITY_MASK: usize = 0x04;
 const CPU_ACKNOWLEDGE: usize = 0x0c;
 const CPU_END: usize = 0x10;
-const CPU_ACTIVE_PRIORITIES: usize = 0xd0;
+const CPU_ACTIVE_PRIORITIES: Range<usize> = 0xd0..0xe0;
 /// The bits of the CPU interface's control register that keep legacy lines from bypassing it.
 const NO_BYPASS: u32 = 0xf << 5;
 
@@ -46,7 +48,10 @@ impl Controller for GicV2 {
         self.lines().reset(gic::PRIVATE);
         self.lines().unmask(gic::WAKE)?;
         let cpu = &self.cpu;
-        cpu.write(CPU_ACTIVE_PRIORITIES, 0_u32);
+        // A run that ended inside a handler has left its priority active, which blocks all of ours.
+        for register in CPU_ACTIVE_PRIORITIES.step_by(4) {
+            cpu.write(register, 0_u32);
+        }
         cpu.write(CPU_PRIORITY_MASK, u32::from(gic::PRIORITY_MASK));
         cpu.write(CONTROL, cpu.read::<u32>(CONTROL) & NO_BYPASS | 1);
         // The target of a private line is the core that asks. A GIC with one core answers zero.
