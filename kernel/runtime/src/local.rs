@@ -3,11 +3,10 @@
 use core::cell::{Cell, OnceCell, RefCell};
 use core::mem::ManuallyDrop;
 
-use crate::per_core::Masked;
-
 /// Declares statics of which each core has its own, as `std`'s macro does for threads.
 ///
-/// A value is made at its first use on a core, and is never dropped.
+/// A value is made at its first use on a core, and is never dropped. A core's interrupt handlers
+/// have one more between them, as if they were a second thread.
 ///
 /// ```ignore
 /// landingpad::thread_local! { static CALLS: Cell<u32> = Cell::new(0); }
@@ -45,10 +44,9 @@ impl<T> LocalKey<T> {
         Self { visit, make }
     }
 
-    /// Lends this core's value to `work`. Interrupt handlers share it, so they wait meanwhile.
+    /// Lends this core's value to `work`.
     #[inline]
     pub fn with<R>(&self, work: impl FnOnce(&T) -> R) -> R {
-        let _masked = Masked::new();
         let (mut work, mut result) = (Some(work), None);
         (self.visit)(&mut |slot| {
             result = work.take().map(|work| work(slot.get_or_init(self.make)))
