@@ -39,7 +39,7 @@ impl Default for Heap {
 
 /// The bytes that a block occupies. A layout's size is at most `isize::MAX`, so nothing wraps.
 #[inline(always)]
-fn block_size(layout: Layout) -> usize {
+pub(crate) fn block_size(layout: Layout) -> usize {
     (layout.size().max(1) + (GRANULE - 1)) & !(GRANULE - 1)
 }
 

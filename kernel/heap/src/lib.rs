@@ -24,9 +24,11 @@
 #![no_std]
 
 mod banks;
+mod cache;
 mod free_list;
 mod heap;
 
+pub use cache::Cache;
 pub use heap::Heap;
 
 /// Every block's address and size are multiples of this, so no sliver is too small to be a hole.

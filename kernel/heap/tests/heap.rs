@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use landingpad_heap::Heap;
+use landingpad_heap::{Cache, Heap};
 
 /// A heap that checks every block it hands out or takes back.
 struct Checked {
@@ -160,4 +160,40 @@ fn a_block_can_be_asked_of_any_bank() {
     }
     assert_eq!(checked.heap.allocate_where(layout, |_| false), None);
     assert_eq!(checked.heap.used(), 3 * 4096);
+}
+
+#[test]
+fn a_cache_keeps_eight_small_blocks_of_a_size_and_gives_all_back() {
+    let (mut checked, mut cache) = (Checked::new(&[1 << 16]), Cache::default());
+    let heap = &mut checked.heap;
+    let layout = |size, align| Layout::from_size_align(size, align).unwrap();
+    for (layout, room) in [
+        (layout(1, 1), 8),
+        (layout(16, 16), 0),
+        (layout(500, 4), 8),
+        (layout(513, 1), 0),
+        (layout(64, 32), 0),
+    ] {
+        for index in 0..10 {
+            let block = heap.allocate(layout).unwrap();
+            // SAFETY: the block came from the heap with this layout, and goes to one of the two.
+            unsafe {
+                assert_eq!(cache.keep(block, layout), index < room, "{layout:?}");
+                if index >= room {
+                    heap.deallocate(block, layout);
+                }
+            }
+        }
+    }
+    assert_eq!([cache.held(), heap.used()], [8 * (16 + 512); 2]);
+    assert_eq!(cache.take(layout(17, 1)), None);
+    assert_eq!(cache.take(layout(16, 32)), None);
+
+    let block = cache.take(layout(512, 16)).unwrap();
+    // SAFETY: each block has left the cache, with a layout of its class.
+    unsafe {
+        heap.deallocate(block, layout(512, 16));
+        cache.drain(|block, layout| heap.deallocate(block, layout));
+    }
+    assert_eq!([cache.held(), heap.used()], [0; 2]);
 }
