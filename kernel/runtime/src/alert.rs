@@ -8,8 +8,9 @@
 //!
 //! An alert stays pending until the core reaches an *alertable wait*: [`check`], [`sleep`],
 //! [`wait_until`], or a read of [`Input`](crate::console::Input). None of them throws inside an
-//! interrupt handler, or in a destructor that runs because of a panic or a `throw`.
+//! interrupt handler, or in a destructor that runs because of an exception.
 
+use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::time::Duration;
 
@@ -20,10 +21,15 @@ use crate::{cores, exception, panic};
 /// How often [`wait_until`] looks at a condition that changes without an interrupt.
 const POLL: Duration = Duration::from_millis(1);
 
+/// Set when an alert has been destroyed by something that is no handler for alerts.
+#[thread_local]
+static SWALLOWED: Cell<bool> = Cell::new(false);
+
 /// What an alertable wait throws.
 ///
 /// [`catch::<Alert, _>`](exception::catch) catches it. [`catch_unwind`](panic::catch_unwind) lets
-/// it pass, so that code which recovers from failures does not swallow a request to stop.
+/// it pass, so that code which recovers from failures does not swallow a request to stop. Nothing
+/// can pass C++'s `catch (...)`, so an alert that ends in one is pending again.
 #[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Alert;
@@ -78,11 +84,27 @@ pub(crate) fn wait(deadline: Instant, ready: &mut dyn FnMut() -> bool) -> bool {
     held
 }
 
+pub(crate) fn note_swallowed() {
+    SWALLOWED.set(true);
+}
+
+pub(crate) fn forget_swallowed() {
+    SWALLOWED.set(false);
+}
+
 /// Takes this core's alert, if one is pending and may be thrown here.
 fn take() -> bool {
     let alerted = &cores::this().alerted;
-    alerted.load(Relaxed)
+    (alerted.load(Relaxed) || SWALLOWED.get())
         && !irq::in_handler()
-        && !panic::panicking()
-        && alerted.swap(false, Acquire)
+        && !is_unwinding()
+        && alerted.swap(false, Acquire) | SWALLOWED.take()
+}
+
+fn is_unwinding() -> bool {
+    #[cfg(feature = "cxx")]
+    if crate::cxx::abi::globals().uncaught.get() != 0 {
+        return true;
+    }
+    panic::panicking()
 }

@@ -4,10 +4,12 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::sync::atomic::AtomicBool;
 
+use landingpad_heap::Cache;
 use landingpad_platform::cores::{Cpu, Start, cpus};
 use spin::Once;
 
 use crate::arch::secondary;
+use crate::sync::Mutex;
 use crate::{irq, per_core, platform, smp, timer};
 
 /// One core. Each has cache lines of its own.
@@ -18,6 +20,8 @@ pub struct Peer {
     pub timers: timer::Queue,
     pub alerted: AtomicBool,
     pub work: smp::Work,
+    /// Locked with interrupts masked.
+    pub cache: Mutex<Cache>,
 }
 
 /// The boot core, then the others in the tree's order.
@@ -40,6 +44,7 @@ pub fn all() -> &'static [Peer] {
             timers: Default::default(),
             alerted: Default::default(),
             work: Default::default(),
+            cache: Default::default(),
         };
         list.into_iter().map(peer).collect()
     })

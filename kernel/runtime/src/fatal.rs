@@ -54,6 +54,14 @@ pub fn say(text: fmt::Arguments<'_>) {
     let _ = Direct.write_fmt(text);
 }
 
+/// Names the calling core, unless it is the boot core.
+#[inline(never)]
+pub fn say_core() {
+    if let core @ 1.. = per_core::this().index {
+        say(format_args!("on core {}: ", core as u64));
+    }
+}
+
 /// Ends a boot that cannot go on.
 #[cold]
 pub fn cannot_boot(why: fmt::Arguments<'_>) -> ! {
@@ -68,7 +76,9 @@ pub fn cannot_boot(why: fmt::Arguments<'_>) -> ! {
 pub fn abort(why: fmt::Arguments<'_>) -> ! {
     let _masked = arch::cpu::IrqsMasked::new();
     let first = begin();
-    say(format_args!("\nabort: {why}\n"));
+    say(format_args!("\nabort: "));
+    say_core();
+    say(format_args!("{why}\n"));
     if first {
         say(format_args!("{}", Backtrace::capture()));
         crate::fault::run_hook();

@@ -36,9 +36,7 @@ pub(crate) fn report(trap: &Trap<'_>) -> ! {
             "fault inside the fault handler"
         }
     ));
-    if let core @ 1.. = per_core::this().index {
-        say(format_args!("on core {}: ", core as u64));
-    }
+    fatal::say_core();
     say_cause(trap);
     say_registers(trap);
     if first {

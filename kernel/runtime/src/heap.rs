@@ -12,11 +12,13 @@ use landingpad_platform::Region;
 
 use crate::arch::cpu::{self, IrqsMasked};
 use crate::fatal;
-use crate::sync::CoreLock;
+use crate::sync::{BootCell, CoreLock};
 
 /// Enough for a hundred ordinary panics in flight or caught and kept.
 const RESERVE_SIZE: usize = 16 << 10;
 
+/// The lock comes first, where the test that throwing does not take it finds it.
+#[repr(C)]
 struct Allocator {
     lock: CoreLock,
     heaps: UnsafeCell<Heaps>,
@@ -45,6 +47,42 @@ static ALLOCATOR: Allocator = Allocator {
 #[thread_local]
 static MAY_USE_RESERVE: Cell<bool> = Cell::new(false);
 
+/// What stands in front of the heap's lock once there is a second core, and holds freed blocks.
+///
+/// # Safety
+///
+/// It may hand out, and drain, only the blocks that it has kept, once each and for fitting layouts.
+pub(crate) unsafe trait Front: Sync {
+    fn take(&self, layout: Layout) -> Option<NonNull<u8>>;
+
+    /// Returns whether it has kept the block.
+    ///
+    /// # Safety
+    ///
+    /// `block` must be a block of the main heap that is being freed, with its layout.
+    unsafe fn keep(&self, block: NonNull<u8>, layout: Layout) -> bool;
+
+    /// The bytes that it holds.
+    fn held(&self) -> usize;
+
+    fn drain(&self, free: &dyn Fn(NonNull<u8>, Layout));
+}
+
+static FRONT: BootCell<&dyn Front> = BootCell::new();
+
+/// Puts `front` in place, unless it is.
+///
+/// # Safety
+///
+/// The first call must come before a second core starts.
+pub(crate) unsafe fn set_front(front: &'static dyn Front) {
+    let _masked = IrqsMasked::new();
+    if FRONT.get().is_none() {
+        // SAFETY: Nothing else runs, and nothing has been given a reference.
+        unsafe { FRONT.set(front) };
+    }
+}
+
 /// Runs `work` alone: other cores wait, and this one takes no interrupt.
 #[inline(always)]
 fn locked<R>(work: impl FnOnce(&mut Heaps) -> R) -> R {
@@ -67,7 +105,16 @@ fn corrupt() -> ! {
 }
 
 #[cold]
-fn allocate_from_reserve(layout: Layout) -> Option<NonNull<u8>> {
+fn allocate_when_full(layout: Layout) -> Option<NonNull<u8>> {
+    if let Some(front) = FRONT.get() {
+        // SAFETY: The front gives up blocks of the main heap, with their layouts.
+        front.drain(&|block, layout| {
+            locked(|heaps| unsafe { heaps.main.deallocate(block, layout) })
+        });
+        if let Some(block) = locked(|heaps| heaps.main.allocate(layout)) {
+            return Some(block);
+        }
+    }
     if !(cpu::has_thread_pointer() && MAY_USE_RESERVE.get()) {
         return None;
     }
@@ -79,9 +126,9 @@ fn allocate_from_reserve(layout: Layout) -> Option<NonNull<u8>> {
 unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let block = locked(|heaps| heaps.main.allocate(layout));
-        block
-            .or_else(|| allocate_from_reserve(layout))
+        (FRONT.get().and_then(|front| front.take(layout)))
+            .or_else(|| locked(|heaps| heaps.main.allocate(layout)))
+            .or_else(|| allocate_when_full(layout))
             .map_or(ptr::null_mut(), NonNull::as_ptr)
     }
 
@@ -90,14 +137,14 @@ unsafe impl GlobalAlloc for Allocator {
         let from_reserve =
             block.addr().wrapping_sub(self.reserve_memory.get().addr()) < RESERVE_SIZE;
         // SAFETY: The caller passes a block from `alloc`, with its layout.
-        locked(|heaps| unsafe {
+        unsafe {
             let block = NonNull::new_unchecked(block);
             if from_reserve {
-                heaps.reserve.deallocate(block, layout);
-            } else {
-                heaps.main.deallocate(block, layout);
+                locked(|heaps| heaps.reserve.deallocate(block, layout));
+            } else if !FRONT.get().is_some_and(|front| front.keep(block, layout)) {
+                locked(|heaps| heaps.main.deallocate(block, layout));
             }
-        });
+        }
     }
 }
 
@@ -152,5 +199,6 @@ pub fn size() -> usize {
 
 /// The bytes that are allocated now, as the allocator rounds them.
 pub fn used() -> usize {
-    locked(|heaps| heaps.main.used() + heaps.reserve.used())
+    let held = FRONT.get().map_or(0, |front| front.held());
+    locked(|heaps| heaps.main.used() + heaps.reserve.used()).saturating_sub(held)
 }

@@ -1,7 +1,6 @@
 //! A lock that unwinding releases.
 
 use core::cell::UnsafeCell;
-use core::hint;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::ops::{Deref, DerefMut};
@@ -40,8 +39,16 @@ impl CoreLock {
             match self.holder.compare_exchange_weak(0, this, Acquire, Relaxed) {
                 Ok(_) => return true,
                 Err(holder) if holder == this => return false,
-                Err(_) => hint::spin_loop(),
+                Err(_) => self.wait(),
             }
+        }
+    }
+
+    /// Only loads, which leave the line in the holder's cache too.
+    #[cold]
+    fn wait(&self) {
+        while self.is_held() {
+            cpu::relax();
         }
     }
 

@@ -102,6 +102,6 @@ pub(crate) fn poll(milliseconds: u32, ready: &mut dyn FnMut() -> bool) -> bool {
         } else if late {
             return false;
         }
-        hint::spin_loop();
+        cpu::relax();
     }
 }

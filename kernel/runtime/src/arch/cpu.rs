@@ -62,6 +62,14 @@ pub fn unmask_serror() {
     unsafe { asm!("msr daifclr, #4", options(nostack, preserves_flags)) };
 }
 
+/// Pauses in a loop that waits for another core.
+#[inline]
+pub fn relax() {
+    // SAFETY: It is only a hint, at which an emulator with one thread turns to the next core.
+    unsafe { asm!("yield", options(nomem, nostack, preserves_flags)) };
+    core::hint::spin_loop();
+}
+
 /// The generic timer's count.
 #[inline]
 pub fn counter() -> u64 {

@@ -6,16 +6,19 @@
 mod device;
 mod input;
 mod line;
+mod turns;
 
 use core::convert::Infallible;
-use core::{fmt, hint};
+use core::fmt;
 
 pub(crate) use device::{Direct, direct_event, drain, uart, use_discovered_uart, use_early_uart};
 pub(crate) use device::{release_line, reserve_line};
 use embedded_io::{ErrorType, Read, ReadReady, Write};
 pub use input::Input;
 pub use line::read_line;
+pub(crate) use turns::share;
 
+use crate::arch::cpu;
 use crate::per_core::Masked;
 use crate::sync::CoreLock;
 use crate::{fatal, time};
@@ -66,7 +69,7 @@ pub(crate) fn lock() -> Lock {
     let masked = Masked::new();
     // A fatal report does not wait: the holder may never run again.
     Lock {
-        outermost: !fatal::in_progress() && LOCK.acquire(),
+        outermost: !fatal::in_progress() && turns::acquire(),
         _masked: masked,
     }
 }
@@ -118,6 +121,7 @@ impl Write for Console {
     fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
         let _lock = lock();
         device::send(bytes);
+        turns::note(bytes);
         Ok(bytes.len())
     }
 
@@ -131,7 +135,10 @@ impl Read for Console {
     /// Waits for input, for as long as it takes, and returns what has come.
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Infallible> {
         while !buffer.is_empty() {
-            // The lock is given up between tries, so that others can print meanwhile.
+            // Without the lock, so that others can print meanwhile. Another core may read first.
+            while self.read_ready() != Ok(true) {
+                cpu::relax();
+            }
             let _lock = lock();
             if let Some(mut uart) = uart()
                 && uart.read_ready() == Ok(true)
@@ -139,7 +146,6 @@ impl Read for Console {
             {
                 return Ok(count);
             }
-            hint::spin_loop();
         }
         Ok(0)
     }

@@ -15,6 +15,7 @@ use unwinding::abi::{
 };
 use unwinding::panicking::{Exception, begin_panic};
 
+use crate::alert::{self, Alert};
 use crate::backtrace::Backtrace;
 #[cfg(feature = "cxx")]
 use crate::cxx::abi;
@@ -41,6 +42,16 @@ struct Packet {
 pub struct Thrown(Box<Packet>);
 
 impl Thrown {
+    /// # Safety
+    ///
+    /// `exception` must be a packet in flight, which the caller gives up.
+    #[inline]
+    unsafe fn land(exception: *mut UnwindException) -> Self {
+        IN_FLIGHT.set(IN_FLIGHT.get().wrapping_sub(1));
+        // SAFETY: The packet came from a box.
+        Self(unsafe { Box::from_raw(exception.cast()) })
+    }
+
     #[inline]
     pub fn into_payload(self) -> Box<dyn Any + Send> {
         self.0.payload
@@ -57,11 +68,14 @@ unsafe impl Exception for Thrown {
         Box::into_raw(this.0).cast()
     }
 
-    #[inline]
+    /// Only `_Unwind_DeleteException` comes this way: nothing has looked at the payload.
     unsafe fn unwrap(exception: *mut UnwindException) -> Self {
-        IN_FLIGHT.set(IN_FLIGHT.get().wrapping_sub(1));
         // SAFETY: The caller passes what `wrap` returned, once.
-        Self(unsafe { Box::from_raw(exception.cast()) })
+        let this = unsafe { Self::land(exception) };
+        if this.0.payload.is::<Alert>() {
+            alert::note_swallowed();
+        }
+        this
     }
 }
 
@@ -165,7 +179,7 @@ impl Caught {
         }
         // SAFETY: It is a packet in flight, which `self` gives up, and its payload is a `T`.
         unsafe {
-            let payload = Thrown::unwrap(self.into_raw()).into_payload();
+            let payload = Thrown::land(self.into_raw()).into_payload();
             Ok(*Box::from_raw(Box::into_raw(payload).cast::<T>()))
         }
     }
@@ -178,7 +192,7 @@ impl Caught {
             return Box::new(super::ForeignException);
         }
         // SAFETY: It is a packet in flight, which `self` gives up.
-        unsafe { Thrown::unwrap(self.into_raw()) }.into_payload()
+        unsafe { Thrown::land(self.into_raw()) }.into_payload()
     }
 
     /// Catches the exception as C++ would, if it is C++'s.

@@ -12,15 +12,28 @@ use crate::{print, smp};
 /// Runs `handler`, and returns whether it came to its end. If not, it is reported as `name`'s.
 #[inline(never)]
 pub fn run(name: &dyn Display, handler: &mut dyn FnMut()) -> bool {
-    let Err(caught) = raise::intercept(handler) else {
-        return true;
+    #[cfg(feature = "cxx")]
+    let handler = || {
+        crate::cxx::catch(handler)
+            .map_err(|exception| report(name, &format_args!("exception of type {exception}")))
     };
+    #[cfg(not(feature = "cxx"))]
+    let handler = || {
+        handler();
+        Ok(())
+    };
+    (raise::intercept(handler).map_err(|caught| report(name, &caught)))
+        .flatten()
+        .is_ok()
+}
+
+#[cold]
+fn report(name: &dyn Display, what: &dyn Display) {
     print!(
-        "the handler of {name} on core {} is detached: uncaught {caught}\n{}",
+        "the handler of {name} on core {} is detached: uncaught {what}\n{}",
         smp::current(),
         Backtrace::capture()
     );
-    false
 }
 
 /// Drops a handler, whose destructors may throw as well.

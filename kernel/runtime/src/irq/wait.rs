@@ -2,7 +2,6 @@
 //!
 //! It is `wfi` and an interrupt between cores, not `wfe`, which QEMU runs as a busy loop.
 
-use core::hint;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::fence;
 
@@ -34,7 +33,7 @@ pub fn until(deadline: Instant, ready: &mut dyn FnMut() -> bool) -> bool {
         } else if late {
             return false;
         } else if !can_sleep {
-            hint::spin_loop();
+            cpu::relax();
             continue;
         }
         // An interrupt has either been counted by now, or stays pending and ends the sleep.

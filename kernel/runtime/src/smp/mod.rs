@@ -8,6 +8,7 @@
 //! There is no scheduler: a core runs one closure at a time, and sleeps between them. It starts when
 //! it is first given one, and keeps its stack, thread-locals, timers and handlers from then on.
 
+mod caches;
 mod end;
 mod start;
 
@@ -27,7 +28,7 @@ use crate::irq::wait::{self, NEVER};
 use crate::irq::{self, masked};
 use crate::sync::{Hook, Mutex};
 use crate::time::Instant;
-use crate::{panic, per_core};
+use crate::{alert, panic, per_core};
 
 const WATCH_PERIOD: Duration = Duration::from_millis(10);
 
@@ -176,6 +177,7 @@ pub(crate) extern "C" fn core_main() -> ! {
         let job = next_job(&this.work);
         // If nobody will join it, the job drops the closure's value, and that may panic too.
         drop(panic::catch_all(job));
+        alert::forget_swallowed();
         drop(Claim(this));
         wake_waiters();
     }

@@ -9,13 +9,14 @@ use core::time::Duration;
 use landingpad_platform::cores::Start;
 use landingpad_platform::{Mapping, PAGE_SIZE, Region, WINDOW};
 
+use super::caches::Caches;
 use super::{Error, end, wait_for};
 use crate::arch::secondary;
 use crate::cores::Peer;
 use crate::drivers::power;
 use crate::per_core::{self, Core, STACK_GUARD, Stack};
 use crate::time::Instant;
-use crate::{irq, memory, platform, tls};
+use crate::{console, heap, irq, memory, platform, tls};
 
 /// Silicon needs a millisecond. An emulator on a busy host can need seconds.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -60,6 +61,9 @@ fn prepare(core: usize, peer: &Peer) -> Result<(), Error> {
     }
     irq::prepare();
     end::prepare();
+    console::share();
+    // SAFETY: No core starts without coming this way.
+    unsafe { heap::set_front(&Caches) };
     let this = per_core::this();
     let [stack, fault_stack] =
         stacks([this.stack.size(), this.fault_stack.size()]).ok_or(Error::OutOfMemory(core))?;
