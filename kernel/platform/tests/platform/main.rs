@@ -2,8 +2,10 @@
 //!
 //! The trees in `../cases` are compared with their answers by the tests of `landingpad inspect`.
 
+mod cores;
 mod damage;
 mod discovery;
+mod interrupts;
 mod memory;
 mod nodes;
 mod paging;
