@@ -42,3 +42,4 @@ struct Noted {
 #include "rtti.h"
 #include "rust.h"
 #include "storage.h"
+#include "tokens.h"

@@ -84,10 +84,10 @@ written_in_cxx! {
     call_once_is_retried_after_a_throw
 }
 
-type Call = extern "C-unwind" fn(&&dyn Fn());
+pub type Call = extern "C-unwind" fn(&&dyn Fn());
 
 /// What C++ is given to call a closure with.
-extern "C-unwind" fn call(body: &&dyn Fn()) {
+pub extern "C-unwind" fn call(body: &&dyn Fn()) {
     body();
 }
 
@@ -95,7 +95,7 @@ extern "C-unwind" fn call(body: &&dyn Fn()) {
 #[derive(Debug, PartialEq)]
 #[repr(C)]
 #[expect(dead_code, reason = "C++ makes the values")]
-enum Handler {
+pub enum Handler {
     None,
     OutOfRange,
     CatchAll,
@@ -109,17 +109,17 @@ const SECOND_BASE: c_int = 2;
 #[expect(improper_ctypes, reason = "C++ only passes the closures back")]
 unsafe extern "C-unwind" {
     safe fn cxx_with_the_heap_full();
-    safe fn cxx_throw(kind: c_int);
-    safe fn cxx_with_destructor(call: Call, body: &&dyn Fn(), destroyed: &Cell<c_int>);
+    pub safe fn cxx_throw(kind: c_int);
+    pub safe fn cxx_with_destructor(call: Call, body: &&dyn Fn(), destroyed: &Cell<c_int>);
     safe fn c_with_cleanup(call: Call, body: &&dyn Fn(), cleaned: &Cell<c_int>);
     safe fn cxx_catch(call: Call, body: &&dyn Fn()) -> Handler;
     safe fn cxx_catch_all_and_rethrow(call: Call, body: &&dyn Fn());
     safe fn cxx_while_handling(call: Call, body: &&dyn Fn());
     safe fn cxx_rethrow();
-    safe fn cxx_is_idle() -> bool;
+    pub safe fn cxx_is_idle() -> bool;
 }
 
-fn handler_of(body: &dyn Fn()) -> Handler {
+pub fn handler_of(body: &dyn Fn()) -> Handler {
     cxx_catch(call, &body)
 }
 

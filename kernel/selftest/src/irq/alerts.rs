@@ -10,7 +10,7 @@ use landingpad::timer;
 use super::{AGES, FAST, in_a_handler, need_interrupts};
 use crate::support::{Log, OnDrop};
 
-fn is_alerted(body: impl FnOnce()) -> bool {
+pub fn is_alerted(body: impl FnOnce()) -> bool {
     catch::<Alert, ()>(body).is_err()
 }
 

@@ -3,6 +3,8 @@
 //! An emulated core may stand still for seconds, so nothing here counts on how soon things happen.
 
 mod alerts;
+#[cfg(feature = "cxx")]
+pub mod cxx;
 mod devices;
 mod registers;
 mod timers;

@@ -6,10 +6,13 @@ use core::mem::offset_of;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
+use aarch64_cpu::registers::{ELR_EL1, Readable};
 use landingpad::timer;
 
 use super::unwinding::throw_and_catch;
 use super::{FAST, need_interrupts};
+
+const WFI: u32 = 0xd503_207f;
 
 /// How many more interrupts the storm has.
 static REMAINING: AtomicU32 = AtomicU32::new(0);
@@ -118,15 +121,20 @@ fn all_keep_their_values_through_a_storm() {
         fpsr: 1 << 27 | 0b1_0011,
     };
     let _storm = timer::every(FAST, || {
-        if REMAINING.load(Relaxed) % 10 == 1 {
+        if REMAINING.load(Relaxed) % 50 == 1 {
             throw_and_catch();
         }
         trample();
-        REMAINING.store(REMAINING.load(Relaxed).saturating_sub(1), Relaxed);
+        // Only those count that come at the `wfi`, or just after it.
+        let at = ELR_EL1.get() as *const u32;
+        // SAFETY: Both words are code of this image.
+        if unsafe { [*at.sub(1), *at] }.contains(&WFI) {
+            REMAINING.store(REMAINING.load(Relaxed).saturating_sub(1), Relaxed);
+        }
     })
     .unwrap();
     let mut state = known.clone();
-    REMAINING.store(100, Relaxed);
+    REMAINING.store(500, Relaxed);
     weather(&mut state, &REMAINING);
     assert_eq!((state, HANDLERS_FPCR.load(Relaxed)), (known, 0));
 }

@@ -13,5 +13,7 @@ mod flash;
 mod image;
 mod inspect;
 mod pi_memory;
+mod pi_routing;
 mod serial;
+mod smp;
 mod support;

@@ -1,6 +1,9 @@
 //! Closures on the other cores.
 
+mod soak;
+
 use alloc::sync::Arc;
+use alloc::vec;
 use alloc::vec::Vec;
 use core::cell::Cell;
 use core::hint::black_box;
@@ -18,7 +21,7 @@ use landingpad::{heap, testing};
 use crate::cpu;
 use crate::irq::unwinding::throw_and_catch;
 use crate::irq::{AGES, Counter, eventually, in_a_handler, need_interrupts};
-use crate::support::{Failure, OnDrop, failure, message};
+use crate::support::{Failure, Hog, OnDrop, failure, message};
 
 fn need_cores() {
     if smp::count() == 1 {
@@ -35,8 +38,16 @@ fn on_core_1<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> T 
 
 /// Runs `body` on all cores at once, and returns the values in the cores' order.
 fn on_every_core<T: Send + 'static>(body: impl FnOnce() -> T + Clone + Send + 'static) -> Vec<T> {
+    on_cores(smp::count(), body)
+}
+
+/// The same for the first `count` cores.
+fn on_cores<T: Send + 'static>(
+    count: usize,
+    body: impl FnOnce() -> T + Clone + Send + 'static,
+) -> Vec<T> {
     let spawn = |core| smp::spawn(core, body.clone()).unwrap();
-    let jobs: Vec<_> = (1..smp::count()).map(spawn).collect();
+    let jobs: Vec<_> = (1..count).map(spawn).collect();
     let others = jobs.into_iter().map(|job| job.join().unwrap());
     iter::once(body()).chain(others).collect()
 }
@@ -136,6 +147,16 @@ fn all_cores_throw_at_once_and_catch_their_own() {
     let before = heap::used();
     on_every_core(work);
     assert_eq!(heap::used(), before);
+}
+
+#[landingpad::test]
+fn what_another_core_has_freed_is_there_when_the_heap_runs_out() {
+    need_cores();
+    on_core_1(|| drop(black_box(vec![0_u8; 400])));
+    let hog = Hog::new();
+    let left = heap::size() - heap::used();
+    drop(hog);
+    assert_eq!(left, 0);
 }
 
 #[landingpad::test]
