@@ -153,7 +153,9 @@ pub fn linker_arguments(flag: &str) -> Option<Vec<&str>> {
     }
     match flag.strip_prefix("-l") {
         // The runtime stands in for these, or links them anyway.
-        Some("c" | "m" | "dl" | "rt" | "pthread" | "stdc++" | "supc++" | "gcc") => Some(vec![]),
+        Some("atomic" | "c" | "m" | "dl" | "rt" | "pthread" | "stdc++" | "supc++" | "gcc") => {
+            Some(vec![])
+        }
         Some(_) => Some(vec![flag]),
         None => flag.starts_with("-L").then(|| vec![flag]),
     }

@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <mutex>
 #include <stdexcept>
 
 struct Loud {
@@ -20,4 +21,14 @@ extern "C" void catching_and_rethrowing(void (*body)()) {
     } catch (...) {
         throw;
     }
+}
+
+extern "C" void holding_a_mutex(void (*body)()) {
+    static std::recursive_mutex mutex;
+    std::lock_guard<std::recursive_mutex> held(mutex);
+    body();
+}
+
+extern "C" void initialising_a_static(void (*body)()) {
+    [[maybe_unused]] static bool done = (body(), true);
 }

@@ -2,6 +2,7 @@
 //
 // They are compiled as one unit, because the library's headers take longer than they do.
 
+#include <atomic>
 #include <cerrno>
 #include <csetjmp>
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <stdexcept>
 #include <string>
 #include <typeinfo>
@@ -39,6 +41,7 @@ struct Noted {
 
 #include "exceptions.h"
 #include "library.h"
+#include "cores.h"
 #include "rtti.h"
 #include "rust.h"
 #include "storage.h"

@@ -7,8 +7,9 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use landingpad::exception::{ForeignException, catch, finally, throw};
 use landingpad::panic::{catch_unwind, panicking};
-use landingpad::{cxx, heap, println};
+use landingpad::{cxx, heap, println, smp};
 
+use crate::smp::{need_cores, on_every_core};
 use crate::support::{Failure, Hog, Log, failure, message, payload_of};
 
 static CHECKS: AtomicUsize = AtomicUsize::new(0);
@@ -82,6 +83,27 @@ written_in_cxx! {
     new_honours_alignment
     a_throw_unlocks_a_mutex
     call_once_is_retried_after_a_throw
+}
+
+macro_rules! on_every_core_in_cxx {
+    ($($name:ident)*) => {$(
+        #[landingpad::test]
+        fn $name() {
+            unsafe extern "C-unwind" {
+                #[link_name = concat!("cxx_", stringify!($name))]
+                safe fn test(cores: c_int);
+            }
+            need_cores();
+            checked(|| _ = on_every_core(|| test(smp::count() as c_int)));
+        }
+    )*};
+}
+
+on_every_core_in_cxx! {
+    mutexes_keep_other_cores_out
+    one_core_initialises_while_the_others_wait
+    each_core_has_its_own_exceptions
+    wide_atomics_lose_no_update
 }
 
 pub type Call = extern "C-unwind" fn(&&dyn Fn());

@@ -23,6 +23,7 @@ struct Handler {
 unsafe impl Send for Handler {}
 
 static AT_EXIT: Mutex<Option<Box<Handler>>> = Mutex::new(None);
+static AT_QUICK_EXIT: Mutex<Option<Box<Handler>>> = Mutex::new(None);
 
 /// The destructors of this core's `thread_local` objects.
 #[thread_local]
@@ -31,6 +32,7 @@ static AT_CORE_EXIT: Cell<Option<Box<Handler>>> = Cell::new(None);
 #[derive(Clone, Copy)]
 enum List {
     Program,
+    Quick,
     Core,
 }
 
@@ -40,6 +42,7 @@ impl List {
         let _masked = IrqsMasked::new();
         match self {
             Self::Program => work(&mut AT_EXIT.lock()),
+            Self::Quick => work(&mut AT_QUICK_EXIT.lock()),
             Self::Core => {
                 let mut list = AT_CORE_EXIT.take();
                 let result = work(&mut list);
@@ -80,14 +83,9 @@ impl List {
     }
 }
 
-/// Destroys this core's `thread_local` objects.
-pub fn run_core_handlers() {
-    List::Core.run();
-}
-
 /// Runs what C and C++ run at exit, before the image's own destructors.
 pub fn run_handlers() {
-    run_core_handlers();
+    List::Core.run();
     List::Program.run();
 }
 
@@ -102,6 +100,13 @@ forward! {
         List::Core.push(function, argument);
     // The function takes no argument, and is none the worse for being passed one.
     fn atexit(function: Function) -> c_int = List::Program.push(function, core::ptr::null_mut());
+    fn at_quick_exit(function: Function) -> c_int = List::Quick.push(function, core::ptr::null_mut());
+}
+
+#[export]
+extern "C-unwind" fn quick_exit(status: c_int) -> ! {
+    List::Quick.run();
+    _Exit(status)
 }
 
 #[export]

@@ -6,9 +6,11 @@ use core::ffi::{VaList, c_int};
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::input::fgets;
 use super::stdio::{File, vasprintf, vprintf, vsnprintf};
 use super::string::{
-    explicit_bzero, mempcpy, stpcpy, stpncpy, strcpy, strncat, strncpy, wmemmove, wmemset,
+    explicit_bzero, mempcpy, stpcpy, stpncpy, strcpy, strlcat, strlcpy, strncat, strncpy, wmemmove,
+    wmemset,
 };
 use super::text::Text;
 use crate::arch::cpu;
@@ -123,6 +125,12 @@ forward! {
         stpncpy(to, from, fit(size, room));
     fn __strcat_chk(to: *mut u8, from: Text<'_>, room: usize) -> *mut u8 =
         __strncat_chk(to, from, usize::MAX, room);
+    fn __strlcpy_chk(to: *mut u8, from: Text<'_>, size: usize, room: usize) -> usize =
+        strlcpy(to, from, fit(size, room));
+    fn __strlcat_chk(to: *mut u8, from: Text<'_>, size: usize, room: usize) -> usize =
+        strlcat(to, from, fit(size, room));
+    fn __fgets_chk(to: *mut u8, room: usize, size: c_int, file: &File) -> *mut u8 =
+        fgets(to, fit(size.max(0) as usize, room) as c_int, file);
     fn __wmemcpy_chk(to: *mut u32, from: *const u32, len: usize, room: usize) -> *mut u32 =
         wmemmove(to, from, fit(len, room));
     fn __wmemmove_chk(to: *mut u32, from: *const u32, len: usize, room: usize) -> *mut u32 =

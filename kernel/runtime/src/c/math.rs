@@ -16,7 +16,8 @@ fn split<A, B>((first, second): (A, B), place: &mut MaybeUninit<B>) -> A {
 macro_rules! functions {
     ($float:ty: $acosh:ident $asinh:ident $atanh:ident $exp10:ident $lgamma:ident $nearbyint:ident
      $nextafter:ident $remainder:ident $scalbn:ident $ilogb:ident $lround:ident $llround:ident
-     $lrint:ident $llrint:ident $frexp:ident $modf:ident $sincos:ident) => {
+     $lrint:ident $llrint:ident $frexp:ident $modf:ident $sincos:ident $logb:ident $remquo:ident
+     $scalbln:ident $nan:ident) => {
         forward! {
             fn $acosh(x: $float) -> $float = Libm::<$float>::acosh(x);
             fn $asinh(x: $float) -> $float = Libm::<$float>::asinh(x);
@@ -36,6 +37,16 @@ macro_rules! functions {
                 split(Libm::<$float>::frexp(x), exponent);
             fn $modf(x: $float, whole: &mut MaybeUninit<$float>) -> $float =
                 split(Libm::<$float>::modf(x), whole);
+            fn $remquo(x: $float, y: $float, quotient: &mut MaybeUninit<c_int>) -> $float =
+                split(Libm::<$float>::remquo(x, y), quotient);
+            fn $scalbln(x: $float, n: i64) -> $float =
+                Libm::<$float>::scalbn(x, n.clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int);
+            fn $logb(x: $float) -> $float = match x {
+                0.0 => <$float>::NEG_INFINITY,
+                _ if x.is_finite() => Libm::<$float>::ilogb(x) as $float,
+                _ => x * x,
+            };
+            fn $nan(_payload: *const u8) -> $float = <$float>::NAN;
             // GCC makes this of a `sin` and a `cos` of one angle.
             fn $sincos(x: $float, sin: &mut MaybeUninit<$float>, cos: &mut MaybeUninit<$float>) =
                 _ = sin.write(split(Libm::<$float>::sincos(x), cos));
@@ -44,6 +55,6 @@ macro_rules! functions {
 }
 
 functions!(f64: acosh asinh atanh exp10 lgamma nearbyint nextafter remainder scalbn ilogb lround
-    llround lrint llrint frexp modf sincos);
+    llround lrint llrint frexp modf sincos logb remquo scalbln nan);
 functions!(f32: acoshf asinhf atanhf exp10f lgammaf nearbyintf nextafterf remainderf scalbnf ilogbf
-    lroundf llroundf lrintf llrintf frexpf modff sincosf);
+    lroundf llroundf lrintf llrintf frexpf modff sincosf logbf remquof scalblnf nanf);

@@ -25,9 +25,13 @@ macro_rules! forward {
     )*};
 }
 
+mod atomic;
+mod complex;
+mod device;
 mod errno;
 pub mod exit;
 mod fortify;
+mod input;
 mod loader;
 mod malloc;
 mod math;
@@ -35,10 +39,12 @@ mod mutex;
 pub mod once;
 #[cfg(any(feature = "unwinder-dwarf", not(feature = "unwinder-libgcc")))]
 mod personality;
+mod rwlock;
 mod stdio;
 mod stdlib;
 mod string;
 pub mod text;
+mod thread;
 mod time;
 mod unsupported;
 

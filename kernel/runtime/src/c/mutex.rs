@@ -1,5 +1,4 @@
-//! POSIX mutexes and read-write locks, which spin. A core is a thread, and its interrupt handlers
-//! are part of it.
+//! POSIX mutexes, which spin.
 
 use core::cell::Cell;
 use core::ffi::c_int;
@@ -9,7 +8,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::{hint, ptr};
 
 use super::errno::{EBUSY, EDEADLK, EINVAL, EPERM, ETIMEDOUT};
-use super::once::core_id;
+use super::thread;
 use super::time::Time;
 use crate::arch::cpu::IrqsMasked;
 use crate::fatal;
@@ -21,7 +20,7 @@ const ADAPTIVE: c_int = 3;
 /// The start of `pthread_mutex_t`. Only the holder touches the cells.
 #[repr(C)]
 struct Mutex {
-    /// The id of the core that holds it, or zero.
+    /// The id of the thread that holds it, or zero.
     holder: AtomicU32,
     /// How many times the holder has locked it again.
     depth: Cell<u32>,
@@ -36,7 +35,7 @@ const _: () = assert!(offset_of!(Mutex, kind) == 16 && size_of::<Mutex>() <= 48)
 impl Mutex {
     /// Spins for the lock until `give_up` returns an error.
     fn lock(&self, give_up: impl Fn() -> Option<c_int>) -> c_int {
-        let this = core_id();
+        let this = thread::id();
         loop {
             match self.holder.compare_exchange(0, this, Acquire, Relaxed) {
                 Ok(_) => return 0,
@@ -54,7 +53,7 @@ impl Mutex {
     }
 
     fn is_held_here(&self) -> bool {
-        self.holder.load(Relaxed) == core_id()
+        self.holder.load(Relaxed) == thread::id()
     }
 
     /// Whether this guards the pool from which libsupc++ takes exceptions when the heap is full.
@@ -89,7 +88,10 @@ extern "C" fn pthread_mutex_destroy(mutex: &Mutex) -> c_int {
 #[export]
 extern "C" fn pthread_mutex_lock(mutex: &Mutex) -> c_int {
     let masked = mutex.guards_exception_pool().then(IrqsMasked::new);
-    let error = mutex.lock(|| mutex.is_held_here().then_some(EDEADLK));
+    let error = mutex.lock(|| {
+        thread::refuse_to_wait_for(mutex.holder.load(Relaxed), "a mutex");
+        mutex.is_held_here().then_some(EDEADLK)
+    });
     if error != 0 && mutex.kind != ERROR_CHECKING {
         fatal::abort(format_args!("deadlock: this core already holds the mutex"));
     }
@@ -115,7 +117,8 @@ extern "C" fn pthread_mutex_unlock(mutex: &Mutex) -> c_int {
     0
 }
 
-fn after(deadline: &Time) -> Option<c_int> {
+/// The error with which to stop waiting, if `deadline` has passed.
+pub fn after(deadline: &Time) -> Option<c_int> {
     match deadline.duration() {
         Some(deadline) => (Time::now() >= deadline).then_some(ETIMEDOUT),
         None => Some(EINVAL),
@@ -137,53 +140,7 @@ extern "C" fn pthread_mutexattr_settype(kind: &mut c_int, new: c_int) -> c_int {
     0
 }
 
-/// The start of `pthread_rwlock_t`: a count of readers, or the writer's id with [`WRITER`] set.
-#[repr(transparent)]
-struct RwLock(AtomicU32);
-
-const WRITER: u32 = 1 << 31;
-
-impl RwLock {
-    fn try_read(&self) -> bool {
-        let join = |state| (state < WRITER - 1).then(|| state + 1);
-        self.0.try_update(Acquire, Relaxed, join).is_ok()
-    }
-
-    fn try_write(&self) -> bool {
-        self.0
-            .compare_exchange(0, WRITER | core_id(), Acquire, Relaxed)
-            .is_ok()
-    }
-
-    fn wait(&self, attempt: fn(&Self) -> bool) -> c_int {
-        while !attempt(self) {
-            if self.0.load(Relaxed) == WRITER | core_id() {
-                return EDEADLK;
-            }
-            hint::spin_loop();
-        }
-        0
-    }
-}
-
-#[export]
-extern "C" fn pthread_rwlock_init(lock: &mut MaybeUninit<RwLock>, _attributes: usize) -> c_int {
-    lock.write(RwLock(AtomicU32::new(0)));
-    0
-}
-
-#[export]
-extern "C" fn pthread_rwlock_unlock(lock: &RwLock) -> c_int {
-    let leave = |state: u32| match state & WRITER {
-        0 => state.checked_sub(1),
-        _ => (state == WRITER | core_id()).then_some(0),
-    };
-    lock.0
-        .try_update(Release, Relaxed, leave)
-        .map_or(EPERM, |_| 0)
-}
-
-fn busy_unless(done: bool) -> c_int {
+pub fn busy_unless(done: bool) -> c_int {
     if done { 0 } else { EBUSY }
 }
 
@@ -193,10 +150,4 @@ forward! {
     fn pthread_mutex_clocklock(mutex: &Mutex, _clock: c_int, deadline: &Time) -> c_int =
         mutex.lock(|| after(deadline));
     fn pthread_mutexattr_destroy(_kind: &c_int) -> c_int = 0;
-
-    fn pthread_rwlock_rdlock(lock: &RwLock) -> c_int = lock.wait(RwLock::try_read);
-    fn pthread_rwlock_wrlock(lock: &RwLock) -> c_int = lock.wait(RwLock::try_write);
-    fn pthread_rwlock_tryrdlock(lock: &RwLock) -> c_int = busy_unless(lock.try_read());
-    fn pthread_rwlock_trywrlock(lock: &RwLock) -> c_int = busy_unless(lock.try_write());
-    fn pthread_rwlock_destroy(lock: &RwLock) -> c_int = busy_unless(lock.0.load(Relaxed) == 0);
 }

@@ -17,7 +17,7 @@ use super::text::{Text, array};
 use crate::console::{self, Console};
 use crate::{arch, fatal};
 
-const EOF: c_int = -1;
+pub const EOF: c_int = -1;
 
 /// glibc's `FILE`. Its headers' inline functions find no buffer in it, and call `__overflow`.
 #[repr(C)]
@@ -26,7 +26,13 @@ pub struct File(UnsafeCell<[usize; 27]>);
 // SAFETY: Nothing writes to it.
 unsafe impl Sync for File {}
 
-static STREAMS: [File; 2] = [const { File(UnsafeCell::new([0; _])) }; 2];
+impl File {
+    pub const fn new() -> Self {
+        Self(UnsafeCell::new([0; _]))
+    }
+}
+
+static STREAMS: [File; 2] = [const { File::new() }; 2];
 
 #[export]
 static mut stdout: &File = &STREAMS[0];
@@ -272,3 +278,6 @@ extern "C" fn setvbuf(_file: &File, _buffer: *mut u8, mode: c_int, _size: usize)
 
 #[export]
 extern "C" fn setbuf(_file: &File, _buffer: *mut u8) {}
+
+#[export]
+extern "C" fn setlinebuf(_file: &File) {}

@@ -72,6 +72,7 @@ forward! {
     fn abs(value: c_int) -> c_int = value.wrapping_abs();
     fn labs(value: i64) -> i64 = value.wrapping_abs();
     fn llabs(value: i64) -> i64 = value.wrapping_abs();
+    fn imaxabs(value: i64) -> i64 = value.wrapping_abs();
     fn div(a: c_int, b: c_int) -> Division<c_int> = Division(a / b, a % b);
     fn ldiv(a: i64, b: i64) -> Division<i64> = Division(a / b, a % b);
     fn lldiv(a: i64, b: i64) -> Division<i64> = Division(a / b, a % b);
@@ -99,6 +100,11 @@ extern "C" fn rand() -> c_int {
 extern "C" fn srand(seed: c_uint) {
     let _masked = IrqsMasked::new();
     *RANDOM.lock() = Random::new(seed);
+}
+
+forward! {
+    fn random() -> i64 = rand().into();
+    fn srandom(seed: c_uint) = srand(seed);
 }
 
 type Compare = extern "C-unwind" fn(*const u8, *const u8) -> c_int;
@@ -168,6 +174,7 @@ static UPPER: Table<i32> = Table(ctype::UPPER.as_ptr().wrapping_add(ctype::ORIGI
 forward! {
     fn tolower(character: c_int) -> c_int = look_up(&ctype::LOWER, character).unwrap_or(character);
     fn toupper(character: c_int) -> c_int = look_up(&ctype::UPPER, character).unwrap_or(character);
+    fn isascii(character: c_int) -> c_int = (0..128).contains(&character).into();
     fn __ctype_b_loc() -> &'static Table<u16> = &CLASSES;
     fn __ctype_tolower_loc() -> &'static Table<i32> = &LOWER;
     fn __ctype_toupper_loc() -> &'static Table<i32> = &UPPER;

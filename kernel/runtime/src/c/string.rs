@@ -128,6 +128,22 @@ unsafe extern "C" fn strtok(text: *mut u8, separators: Text<'_>) -> *mut u8 {
 }
 
 #[export]
+unsafe extern "C" fn strsep(rest: &mut *mut u8, separators: Text<'_>) -> *mut u8 {
+    let token = *rest;
+    if !token.is_null() {
+        // SAFETY: The string is writable, and the step passes a separator, never its terminator.
+        unsafe {
+            *rest = strpbrk(Text::new(token), separators);
+            if !rest.is_null() {
+                rest.write(0);
+                *rest = rest.add(1);
+            }
+        }
+    }
+    token
+}
+
+#[export]
 pub unsafe extern "C" fn stpcpy(to: *mut u8, from: Text<'_>) -> *mut u8 {
     // SAFETY: There is room for the string.
     unsafe { put(to, from.all(), 1) }
@@ -165,6 +181,24 @@ pub unsafe extern "C" fn strncat(to: *mut u8, from: Text<'_>, limit: usize) -> *
 unsafe extern "C" fn strcat(to: *mut u8, from: Text<'_>) -> *mut u8 {
     // SAFETY: The contract is the same.
     unsafe { strncat(to, from, usize::MAX) }
+}
+
+#[export]
+pub unsafe extern "C" fn strlcpy(to: *mut u8, from: Text<'_>, size: usize) -> usize {
+    if let Some(room) = size.checked_sub(1) {
+        // SAFETY: There is room for `size` bytes.
+        unsafe { put(to, from.up_to(room), 1) };
+    }
+    from.count()
+}
+
+#[export]
+pub unsafe extern "C" fn strlcat(to: *mut u8, from: Text<'_>, size: usize) -> usize {
+    // SAFETY: `to` has `size` bytes, and no more are read or written.
+    unsafe {
+        let len = strnlen(Text::new(to), size);
+        len + strlcpy(to.add(len), from, size - len)
+    }
 }
 
 #[export]
@@ -233,6 +267,14 @@ pub unsafe extern "C" fn mempcpy(to: *mut u8, from: *const u8, len: usize) -> *m
 pub unsafe extern "C" fn explicit_bzero(start: *mut u8, len: usize) {
     // SAFETY: The bytes are writable.
     (0..len).for_each(|index| unsafe { start.add(index).write_volatile(0) });
+}
+
+forward! {
+    fn bzero(start: *mut u8, len: usize) = start.write_bytes(0, len);
+    fn bcopy(from: *const u8, to: *mut u8, len: usize) = to.copy_from(from, len);
+    fn ffs(bits: c_int) -> c_int = ffsl(bits.into());
+    fn ffsll(bits: i64) -> c_int = ffsl(bits);
+    fn ffsl(bits: i64) -> c_int = if bits == 0 { 0 } else { bits.trailing_zeros() as c_int + 1 };
 }
 
 #[export]

@@ -7,6 +7,9 @@ use core::time::Duration;
 use super::errno::{EINVAL, fail};
 use crate::time::{Instant, delay};
 
+const CLOCK_REALTIME: c_int = 0;
+const CLOCK_BOOTTIME: c_int = 7;
+
 /// `struct timespec`, and with microseconds for its fraction `struct timeval`.
 #[repr(C)]
 pub struct Time {
@@ -31,8 +34,6 @@ impl Time {
 
 #[export]
 extern "C" fn clock_gettime(clock: c_int, result: &mut MaybeUninit<Time>) -> c_int {
-    const CLOCK_REALTIME: c_int = 0;
-    const CLOCK_BOOTTIME: c_int = 7;
     if !(CLOCK_REALTIME..=CLOCK_BOOTTIME).contains(&clock) {
         return fail(EINVAL, -1);
     }
@@ -61,6 +62,17 @@ extern "C" fn time(copy: Option<&mut MaybeUninit<i64>>) -> i64 {
 }
 
 #[export]
+extern "C" fn timespec_get(result: &mut MaybeUninit<Time>, base: c_int) -> c_int {
+    const TIME_UTC: c_int = 1;
+    (base == TIME_UTC && clock_gettime(CLOCK_REALTIME, result) == 0).into()
+}
+
+#[export]
+extern "C" fn difftime(later: i64, earlier: i64) -> f64 {
+    (i128::from(later) - i128::from(earlier)) as f64
+}
+
+#[export]
 extern "C" fn clock() -> i64 {
     Time::now().as_micros() as i64
 }
@@ -74,6 +86,16 @@ fn wait(duration: Duration) -> c_int {
 #[export]
 extern "C" fn nanosleep(duration: &Time, _left: usize) -> c_int {
     duration.duration().map_or_else(|| fail(EINVAL, -1), wait)
+}
+
+#[export]
+extern "C" fn clock_nanosleep(clock: c_int, flags: c_int, time: &Time, _left: usize) -> c_int {
+    const TIMER_ABSTIME: c_int = 1;
+    match (clock, time.duration()) {
+        (CLOCK_REALTIME..=CLOCK_BOOTTIME, Some(time)) if flags & TIMER_ABSTIME == 0 => wait(time),
+        (CLOCK_REALTIME..=CLOCK_BOOTTIME, Some(time)) => wait(time.saturating_sub(Time::now())),
+        _ => EINVAL,
+    }
 }
 
 #[export]

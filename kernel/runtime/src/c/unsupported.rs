@@ -6,35 +6,42 @@
 use core::arch::global_asm;
 
 macro_rules! unsupported {
-    ($($what:literal: $($name:ident)*;)*) => {$($(
+    ($($what:literal: $($name:ident $(= $shown:literal)?)*;)*) => {$($(
+        unsupported!($what, $name, $($shown,)? stringify!($name));
+    )*)*};
+    ($what:literal, $name:ident, $shown:expr $(, $unused:expr)?) => {
         global_asm!(concat!(
             ".pushsection .rodata.unsupported.", stringify!($name), ", \"a\"\n",
             ".balign 8\n",
             ".weak ", stringify!($name), "\n",
-            stringify!($name), ": .word \"", stringify!($name),
+            stringify!($name), ": .word \"", $shown,
             " is unsupported: Landing Pad has no ", $what, "\" - .\n",
             ".popsection",
         ));
-    )*)*};
+    };
 }
 
 unsupported! {
+    "iostreams":
+        _ZSt3cin = "std::cin" _ZSt4cout = "std::cout" _ZSt4cerr = "std::cerr"
+        _ZSt4clog = "std::clog" _ZSt4wcin = "std::wcin" _ZSt5wcout = "std::wcout"
+        _ZSt5wcerr = "std::wcerr" _ZSt5wclog = "std::wclog";
     "files":
         fopen fopen64 fdopen freopen fclose fread __fread_chk fseek fseeko64 ftell ftello64 rewind
-        fileno feof ferror tmpfile remove rename open open64 openat close read __read_chk writev
+        fileno ferror tmpfile remove rename open open64 openat close read __read_chk writev
         lseek lseek64 stat lstat fstat fstat64 ioctl poll opendir fdopendir readdir closedir mkdir
         unlink getcwd chdir realpath readlink dirfd fchmod fchmodat link symlink sendfile statvfs
         truncate unlinkat utimensat __xstat __lxstat __fxstat;
-    "standard input":
-        stdin getchar getc fgetc fgets __fgets_chk ungetc getline scanf __isoc99_scanf
-        __isoc23_scanf fscanf __isoc99_fscanf __isoc23_fscanf;
+    "input but fgets and getchar":
+        getline getdelim __getdelim scanf __isoc99_scanf __isoc23_scanf fscanf __isoc99_fscanf
+        __isoc23_fscanf;
     "iostreams or locales":
         setlocale localeconv newlocale __newlocale uselocale __uselocale __duplocale freelocale
         __freelocale nl_langinfo __nl_langinfo_l iconv_open btowc wctob mbrtowc wcrtomb getwc putwc
         ungetwc iconv iconv_close mbsrtowcs mbsnrtowcs wcsnrtombs __ctype_get_mb_cur_max dgettext
         bindtextdomain bind_textdomain_codeset __iswctype_l __wctype_l __towlower_l __towupper_l
         __strcoll_l __strxfrm_l __wcscoll_l __wcsxfrm_l __strftime_l __wcsftime_l __strtod_l
-        __strtof_l strtold_l;
+        __strtof_l strtold_l swprintf vswprintf wprintf mbstowcs wcstombs;
     "threads":
         pthread_create pthread_join pthread_detach pthread_cond_wait pthread_cond_timedwait
         pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast pthread_cond_destroy
@@ -43,9 +50,10 @@ unsupported! {
         syscall fork execve system getpid kill raise signal sigaction mmap munmap dlopen dladdr socket
         getentropy getrandom arc4random;
     "library functions for long double":
-        strtold frexpl;
+        strtold frexpl ldexpl sqrtl powl expl logl log10l log2l sinl cosl tanl atan2l fmodl floorl
+        ceill roundl;
     "floating-point environment":
-        fegetround fesetround;
+        fegetround fesetround feclearexcept fetestexcept;
     "calendar":
-        localtime localtime_r gmtime gmtime_r mktime strftime;
+        localtime localtime_r gmtime gmtime_r mktime strftime ctime asctime;
 }

@@ -15,6 +15,7 @@
 
 pub(crate) mod abi;
 mod guard;
+mod streams;
 mod terminate;
 
 use alloc::string::{String, ToString};

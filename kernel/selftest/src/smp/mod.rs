@@ -23,7 +23,7 @@ use crate::irq::unwinding::throw_and_catch;
 use crate::irq::{AGES, Counter, eventually, in_a_handler, need_interrupts};
 use crate::support::{Failure, Hog, OnDrop, failure, message};
 
-fn need_cores() {
+pub fn need_cores() {
     if smp::count() == 1 {
         testing::skip("the machine has one core");
     }
@@ -37,7 +37,9 @@ fn on_core_1<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> T 
 }
 
 /// Runs `body` on all cores at once, and returns the values in the cores' order.
-fn on_every_core<T: Send + 'static>(body: impl FnOnce() -> T + Clone + Send + 'static) -> Vec<T> {
+pub fn on_every_core<T: Send + 'static>(
+    body: impl FnOnce() -> T + Clone + Send + 'static,
+) -> Vec<T> {
     on_cores(smp::count(), body)
 }
 

@@ -89,6 +89,11 @@ int main(int, char **argv) {
         pthread_mutex_lock(&mutex);
         pthread_mutex_lock(&mutex);
     }
+    if (how == "upgrade") {
+        pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+        pthread_rwlock_rdlock(&lock);
+        pthread_rwlock_wrlock(&lock);
+    }
     if (how == "free") {
         void *volatile block = std::malloc(10);
         std::free(block);

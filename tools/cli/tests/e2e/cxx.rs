@@ -1,7 +1,8 @@
 //! C and C++: the self-test's group under each compiler, programs against Linux, and the failures.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io::{Seek, Write};
+use std::path::Path;
 use std::process::Command;
 
 use landingpad_build::compiler;
@@ -11,8 +12,7 @@ use object::{Object, ObjectSection};
 use crate::support::{Ran, image, landingpad, root, run, selftest, selftest_release};
 
 const SOURCES: &str = "tools/cli/tests/cxx";
-const HARDENED: &str =
-    "-O2 -fstack-protector-all -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS";
+const HARDENED: &str = "-O2 -fstack-protector-all -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS";
 const BOARDS: [&str; 3] = ["virt", "rpi3", "rpi4"];
 
 fn boot(image: &Path, args: &[&str]) -> Ran {
@@ -63,6 +63,7 @@ fn group_passes(cxx: &str, flags: &str, unwinder: &str) {
     for board in BOARDS {
         let mut command = landingpad();
         command.env("LANDINGPAD_BOARD", board);
+        command.env("LANDINGPAD_QEMU_ARGS", "-smp 4");
         run(command.arg("runner").arg(&elf).arg("cxx::"))
             .exits(0)
             .prints(&GROUP)
@@ -110,7 +111,8 @@ fn behaves_as_on_linux(source: &str, cxx: &str, flags: &str, status: i32) {
         .args(["-w", "-c", language.flag()]);
     run(compile.arg(source).arg("-o").arg(&object)).exits(0);
     let mut link = Command::new(compiler::DEFAULT);
-    run(link.arg("-static").arg(&object).arg("-o").arg(&linux)).exits(0);
+    link.arg(&object).args(["-static", "-latomic", "-o"]);
+    run(link.arg(&linux)).exits(0);
 
     let expected = run(Command::new("qemu-aarch64")
         .arg(linux)
@@ -137,6 +139,11 @@ fn exceptions_and_lifetimes_are_as_on_linux() {
 #[test]
 fn containers_are_as_on_linux() {
     behaves_as_on_linux("containers.cpp", compiler::DEFAULT, "-O0 -std=c++20", 0);
+}
+
+#[test]
+fn firmware_is_as_on_linux() {
+    behaves_as_on_linux("firmware.cpp", compiler::DEFAULT, "-O0 -std=c++20", 5);
 }
 
 #[test]
@@ -196,6 +203,7 @@ fn each_bad_end_says_why() {
         ("longjmp", "longjmp into a function that has returned"),
         ("static", "a local static that it is still initialising"),
         ("relock", "this core already holds the mutex"),
+        ("upgrade", "a lock that it holds for reading"),
         ("free", "a double free"),
     ] {
         ending(how).exits(134).prints(&[why, "backtrace"]);
@@ -236,6 +244,37 @@ fn a_panic_that_cxx_stops_and_cannot_pass_on_terminates() {
 }
 
 #[test]
+fn a_handler_that_wants_its_cores_lock_is_a_deadlock_and_no_hang() {
+    for (how, what) in [("mutex", "a mutex"), ("static", "a local static")] {
+        let report = "deadlock: a core and its interrupt handler both want ";
+        mixed(how).exits(134).prints(&[report, what]);
+    }
+}
+
+#[test]
+fn the_example_catches_its_throw() {
+    let ran = boot(Path::new("kernel/examples/hello.cpp"), &[]);
+    assert_eq!(ran.exits(0).stdout, "caught: hello from bare metal\n");
+}
+
+#[test]
+fn a_shell_reads_what_is_typed_and_reaches_a_device() {
+    let mut typed = tempfile::tempfile().unwrap();
+    typed
+        .write_all(b"add 2 4\x7f3\r\nid arm,pl031\rid none\nname landing-pad\nq\n")
+        .unwrap();
+    typed.rewind().unwrap();
+    let mut command = landingpad();
+    command.args(["run", "--timeout", "120", "--cxxflags", HARDENED]);
+    run(command.arg(format!("{SOURCES}/shell.c")).stdin(typed))
+        .exits(0)
+        .prints(&[
+            "\n5\n> id arm,pl031\npart 0x31\n> id none\nno such device\n",
+            "\n11 14 [landing]\n> q\n",
+        ]);
+}
+
+#[test]
 fn sources_of_both_languages_combine_however_they_are_named_and_saved() {
     let main = "\u{feff}#include <cstdio>\r\nextern \"C\" int twice(int);\r\n\
                 int main() { std::puts(GREETING); return twice(21); }\r\n";
@@ -251,6 +290,10 @@ fn what_is_left_out_fails_to_link_and_says_so() {
     for (source, complaint) in [
         (
             "#include <iostream>\nint main() { std::cout << 1; }",
+            "std::cout is unsupported: Landing Pad has no iostreams",
+        ),
+        (
+            "#include <locale>\nint main() { std::locale classic; }",
             "is unsupported: Landing Pad has no iostreams or locales",
         ),
         (

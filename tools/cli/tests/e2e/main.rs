@@ -6,6 +6,7 @@ mod before_mmu;
 mod boot;
 mod cable;
 mod cli;
+mod cxx;
 mod doctor;
 mod emulator;
 mod failures;

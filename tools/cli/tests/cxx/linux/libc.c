@@ -1,6 +1,7 @@
 // The C library, function by function. Built with -fno-builtin, so that each is really called.
 
 #define _GNU_SOURCE
+#include <complex.h>
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -92,6 +94,12 @@ static void strings(void) {
     SHOW("%s", strtok(strndup(text, 11), " "));
     SHOW("%s", strtok(NULL, " "));
     SHOW("%p", strtok(NULL, " "));
+    rest = strcpy(buffer, "a,,b");
+    for (char *field; (field = strsep(&rest, ","));) printf("[%s]", field);
+    bcopy("moved", buffer, 6);
+    bzero(buffer + 4, 1);
+    SHOW("%s", buffer);
+    printf("%d %d %d %d\n", ffs(0), ffs(-8), ffsll(huge), isascii(200));
     int classes = 0;
     for (int c = -1; c < 256; c++)
         classes += !!isalpha(c) + 3 * !!(ispunct)(c) + 7 * !!isspace(c) + toupper(c) - (tolower)(c);
@@ -119,6 +127,8 @@ static void numbers(void) {
     printf("%d %s %g\n", whole, word, fraction);
     srand(5);
     for (int i = 0; i < 50; i++) values[i] = rand() % 1000;
+    srandom(6);
+    SHOW("%ld", random());
     int wanted = values[9];
     qsort(values, 50, sizeof *values, ascending);
     printf("%d %d %d\n", values[0], values[49], *(int *)bsearch(&wanted, values, 50, sizeof *values, ascending));
@@ -131,6 +141,27 @@ static void numbers(void) {
     printf("%.12f %.5f %ld %g %g\n", asinh(2), expf(1), lround(-2.5), remainder(7, 4), modf(3.25, &fraction));
     SHOW("%g", frexp(48, &whole));
     printf("%d %g %.30Lf\n", whole, fraction, (long double)sine / 3);
+
+    double complex (*const functions[])(double complex) = {
+        cexp, clog, csqrt, conj, csin, ccos, ctan, csinh, ccosh, ctanh, casin, cacos, catan, casinh, cacosh, catanh};
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        double complex z = functions[i](-0.5 + 1.25 * I);
+        printf("%.10f%+.10fi\n", creal(z), cimag(z));
+    }
+    SHOW("%.4f", cimagf(cpowf(1 + 2 * I, 0.5f)));
+}
+
+static void clocks(void) {
+    struct timespec wake, now;
+    SHOW("%d", timespec_get(&wake, TIME_UTC));
+    wake.tv_nsec += 5000000;
+    wake.tv_sec += wake.tv_nsec / 1000000000;
+    wake.tv_nsec %= 1000000000;
+    SHOW("%d", clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &wake, NULL));
+    clock_gettime(CLOCK_REALTIME, &now);
+    SHOW("%d", (difftime(now.tv_sec, wake.tv_sec) * 1e9 + (now.tv_nsec - wake.tv_nsec) >= 0));
+    wake.tv_nsec = -1;
+    SHOW("%d", clock_nanosleep(CLOCK_MONOTONIC, 0, &wake, NULL));
 }
 
 static void memory(void) {
@@ -177,6 +208,7 @@ static jmp_buf escape;
 __attribute__((noinline)) static void leave(int value) { longjmp(escape, value); }
 
 int main(int argc, char **argv) {
+    setlinebuf(stdout); // Or Linux lets `write` overtake.
     for (int i = 1; i <= argc; i++) puts(argv[i] ? argv[i] : "no more arguments");
     SHOW("%p", getenv("NO_SUCH_VARIABLE"));
     output();
@@ -184,6 +216,7 @@ int main(int argc, char **argv) {
     numbers();
     memory();
     locks();
+    clocks();
     switch (setjmp(escape)) {
     case 0: leave(0); break;
     case 1: puts("zero became one"); leave(9); break;
