@@ -10,8 +10,7 @@ use crate::program::Program;
 
 /// QEMU starts in a stub of its own, which jumps to wherever it has put the Image. The Image's magic
 /// number tells when that has happened.
-const SCRIPT: &str = r#"set language c
-set $steps = 0
+const SCRIPT: &str = r#"set $steps = 0
 while *(unsigned int *)($pc + 0x38) != 0x644d5241 && $steps++ < 100
   pipe stepi | cat >/dev/null
 end
@@ -21,7 +20,6 @@ else
   eval "symbol-file -o %lu $ELF", $pc
   printf "Halted at the Image's first instruction, %#lx.\n", $pc
 end
-set language auto
 "#;
 
 /// The arguments that make QEMU wait for GDB on `port`, which only this computer can reach.

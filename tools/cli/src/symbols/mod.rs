@@ -37,6 +37,8 @@ pub struct Symbolizer<'elf> {
     /// Read at the first backtrace, which most runs never print.
     lookup: Option<Option<Lookup<'elf>>>,
     state: State,
+    /// How many frames of this backtrace have been shown.
+    shown: usize,
     /// Whether the runtime's own frames are shown too.
     full: bool,
     /// Why a backtrace could not be resolved, once for each reason.
@@ -60,6 +62,7 @@ impl<'elf> Symbolizer<'elf> {
             elf,
             lookup: None,
             state: State::Outside,
+            shown: 0,
             full: std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value == "full"),
             complaints: Vec::new(),
             backtraces: 0,
@@ -86,6 +89,13 @@ impl<'elf> Symbolizer<'elf> {
         };
         let mut text = String::new();
         let indent = " ".repeat(before.chars().count());
+        // Frames that are left out leave no gaps in the numbers.
+        let margin = before
+            .trim_end_matches(": ")
+            .trim_end_matches(char::is_numeric)
+            .trim_end();
+        let width = before.len() - margin.len() - ": ".len();
+        let before = &format!("{margin}{:width$}: ", self.shown);
         let places = lookup.places(offset);
         // What was inlined may be known by its bare name only, and goes with what holds it.
         let holder = &places.last().expect("there is always one").function;
@@ -105,13 +115,14 @@ impl<'elf> Symbolizer<'elf> {
                 text += &format!("{indent}    at {source}\n");
             }
         }
+        self.shown += usize::from(!text.is_empty());
         Some(text)
     }
 
     fn begin(&mut self, build: u64) {
         let elf = self.elf;
         let lookup = self.lookup.get_or_insert_with(|| Lookup::new(elf?));
-        self.state = State::Outside;
+        (self.state, self.shown) = (State::Outside, 0);
         let complaint = match lookup {
             Some(lookup) if lookup.build == build => return self.state = State::Top,
             Some(lookup) => format!(

@@ -53,7 +53,6 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         add_sysroot(&mut command, chained.unwrap_or(&program))?;
         // The last of a repeated flag wins, so ours follow Cargo's and the user's.
         command.args(CODEGEN_FLAGS);
-        command.args(LINK_ARGS.map(|arg| format!("-Clink-arg={arg}")));
         command.args(PROGRAM_FLAGS);
         if args.iter().any(|arg| arg == "--test") {
             ensure!(
@@ -65,6 +64,8 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
             );
             command.args(TEST_FLAGS);
         }
+        // The script comes last, so that it provides only the symbols that no argument defines.
+        command.args(LINK_ARGS.map(|arg| format!("-Clink-arg={arg}")));
     }
     run(command)
 }

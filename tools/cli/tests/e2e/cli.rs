@@ -15,3 +15,31 @@ fn bad_usage_is_the_tools_failure_and_not_a_programs_status() {
         .exits(125)
         .complains(&["--frobnicate"]);
 }
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        run(landingpad().args(["completions", shell]))
+            .exits(0)
+            .prints(&["symbolize"])
+            .prints(&["unwinder"]);
+    }
+}
+
+#[test]
+fn the_help_of_each_command_that_takes_arguments_has_an_example() {
+    let help = run(landingpad().arg("--help")).stdout;
+    let list = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names: Vec<&str> = list
+        .map_while(|line| line.split_whitespace().next())
+        .collect();
+    assert!(names.contains(&"run"), "{help}");
+    for name in names
+        .iter()
+        .filter(|name| !["boards", "doctor", "help"].contains(name))
+    {
+        run(landingpad().args([name, "--help"]))
+            .exits(0)
+            .prints(&["\nExample", "landingpad"]);
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! They are one executable, so that they link once and share the images that they build.
 
+mod backtraces;
 mod before_mmu;
 mod boot;
 mod cable;
@@ -9,12 +10,18 @@ mod cli;
 mod cxx;
 mod doctor;
 mod emulator;
+mod examples;
 mod failures;
 mod flash;
+mod harness;
 mod image;
 mod inspect;
+mod install;
+mod new;
 mod pi_memory;
 mod pi_routing;
+mod project;
 mod serial;
 mod smp;
 mod support;
+mod tutorial;
