@@ -27,7 +27,7 @@
 )]
 #![cfg_attr(
     any(feature = "cxx", feature = "unwinder-libgcc"),
-    feature(c_variadic, integer_atomics, linkage, macro_attr)
+    feature(c_variadic, f128, integer_atomics, linkage, macro_attr)
 )]
 #![expect(
     internal_features,

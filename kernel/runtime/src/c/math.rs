@@ -2,6 +2,7 @@
 //!
 //! Both come from the `libm` crate, and neither sets `errno`.
 
+use core::f128::consts::{LN_2, SQRT_2};
 use core::ffi::c_int;
 use core::mem::MaybeUninit;
 
@@ -58,3 +59,29 @@ functions!(f64: acosh asinh atanh exp10 lgamma nearbyint nextafter remainder sca
     llround lrint llrint frexp modf sincos logb remquo scalbln nan);
 functions!(f32: acoshf asinhf atanhf exp10f lgammaf nearbyintf nextafterf remainderf scalbnf ilogbf
     lroundf llroundf lrintf llrintf frexpf modff sincosf logbf remquof scalblnf nanf);
+
+/// The one function of `long double`, because `<random>` calls it when Clang has compiled it.
+#[export]
+extern "C" fn logl(x: f128) -> f128 {
+    if x == 0.0 {
+        return f128::NEG_INFINITY;
+    } else if x < 0.0 {
+        return f128::NAN;
+    } else if !x.is_finite() {
+        return x;
+    }
+    // x = m × 2^exponent, with m between √½ and √2.
+    let (mut m, mut exponent) = (x, 0.0);
+    for (factor, bits) in [(18_446_744_073_709_551_616.0, 64.0), (2.0, 1.0)] {
+        while m > SQRT_2 {
+            (m, exponent) = (m / factor, exponent + bits);
+        }
+        while m * factor <= SQRT_2 {
+            (m, exponent) = (m * factor, exponent - bits);
+        }
+    }
+    // ln m = 2 artanh s. As s² < 1/33, 23 terms of the series give all 113 bits.
+    let s = (m - 1.0) / (m + 1.0);
+    let series = (0..23).rfold(0.0, |sum, n| sum * s * s + 1.0 / (2 * n + 1) as f128);
+    exponent * LN_2 + 2.0 * s * series
+}

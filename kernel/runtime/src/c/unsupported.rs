@@ -1,7 +1,8 @@
 //! Link errors that say why, for the parts of the C library that are left out.
 //!
 //! Each name here is defined as a reference to a symbol that does not exist, and whose name is the
-//! message. The linker drops those that nothing uses, and complains of the rest.
+//! message. The linker drops those that nothing uses, and complains of the rest. The
+//! `landingpad` command knows that complaint by the name of the section.
 
 use core::arch::global_asm;
 
@@ -50,7 +51,7 @@ unsupported! {
         syscall fork execve system getpid kill raise signal sigaction mmap munmap dlopen dladdr socket
         getentropy getrandom arc4random;
     "library functions for long double":
-        strtold frexpl ldexpl sqrtl powl expl logl log10l log2l sinl cosl tanl atan2l fmodl floorl
+        strtold frexpl ldexpl sqrtl powl expl log10l log2l sinl cosl tanl atan2l fmodl floorl
         ceill roundl;
     "floating-point environment":
         fegetround fesetround feclearexcept fetestexcept;

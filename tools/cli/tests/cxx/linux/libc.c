@@ -141,6 +141,9 @@ static void numbers(void) {
     printf("%.12f %.5f %ld %g %g\n", asinh(2), expf(1), lround(-2.5), remainder(7, 4), modf(3.25, &fraction));
     SHOW("%g", frexp(48, &whole));
     printf("%d %g %.30Lf\n", whole, fraction, (long double)sine / 3);
+    static volatile long double arguments[] = {0, 1e-4940L, 0.1L, 0.7071L, 1, 1.000001L, 1.4142L, 1e4000L, INFINITY};
+    for (int i = 0; i < 9; i++) printf("%.29Le\n", logl(arguments[i]));
+    SHOW("%La", logl(arguments[4] * 0x1p64L) / logl(arguments[4] * 2));
 
     double complex (*const functions[])(double complex) = {
         cexp, clog, csqrt, conj, csin, ccos, ctan, csinh, ccosh, ctanh, casin, cacos, catan, casinh, cacosh, catanh};
