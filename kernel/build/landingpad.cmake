@@ -16,6 +16,7 @@ set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc CACHE STRING "The C compiler")
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++ CACHE STRING "The C++ compiler")
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES LANDINGPAD LANDINGPAD_UNWINDER)
 set(CMAKE_CROSSCOMPILING_EMULATOR "${LANDINGPAD}" run)
+set(CMAKE_ASM_COMPILER_TARGET aarch64-linux-gnu)
 
 foreach(language C CXX)
     set(CMAKE_${language}_COMPILER_TARGET aarch64-linux-gnu)

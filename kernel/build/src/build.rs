@@ -21,7 +21,8 @@ impl Build {
         Self::default()
     }
 
-    /// Adds a source: C if its name ends in `.c`, C++ if in `.cpp`, `.cc` or `.cxx`.
+    /// Adds a source: C if its name ends in `.c`, C++ if in `.cpp`, `.cc` or `.cxx`, and assembly
+    /// if in `.S`.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.files.push(path.as_ref().to_owned());
         self
@@ -50,7 +51,7 @@ impl Build {
         }
         if let Some(file) = self.files.iter().find(|file| Language::of(file).is_none()) {
             return Err(format!(
-                "{} is no .c, .cpp, .cc or .cxx file",
+                "{} is no .c, .cpp, .cc, .cxx or .S file",
                 file.display()
             ));
         }
@@ -67,7 +68,7 @@ impl Build {
         }
 
         let mut objects = Vec::new();
-        for language in [Language::C, Language::Cxx] {
+        for language in [Language::C, Language::Cxx, Language::Assembly] {
             let files = self
                 .files
                 .iter()

@@ -33,6 +33,8 @@ pub enum Language {
     C,
     /// C++.
     Cxx,
+    /// Assembly, which goes through the preprocessor.
+    Assembly,
 }
 
 impl Language {
@@ -41,6 +43,7 @@ impl Language {
         match file.extension()?.to_str()? {
             "c" => Some(Self::C),
             "cpp" | "cc" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
+            "S" | "s" => Some(Self::Assembly),
             _ => None,
         }
     }
@@ -50,13 +53,18 @@ impl Language {
         match self {
             Self::C => "-xc",
             Self::Cxx => "-xc++",
+            Self::Assembly => "-xassembler-with-cpp",
         }
     }
 
     /// Whether `flag` applies, so that one list of flags can name a standard for each language.
     pub fn takes(self, flag: &OsStr) -> bool {
         let standard = flag.to_str().and_then(|flag| flag.strip_prefix("-std="));
-        standard.is_none_or(|standard| standard.contains("++") == (self == Self::Cxx))
+        standard.is_none_or(|standard| match self {
+            Self::C => !standard.contains("++"),
+            Self::Cxx => standard.contains("++"),
+            Self::Assembly => false,
+        })
     }
 }
 
@@ -172,6 +180,7 @@ mod tests {
         };
         assert_eq!(taken(Language::C), [true, false, true]);
         assert_eq!(taken(Language::Cxx), [false, true, true]);
+        assert_eq!(taken(Language::Assembly), [false, false, true]);
     }
 
     #[test]

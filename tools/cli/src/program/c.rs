@@ -13,9 +13,8 @@ use std::thread;
 use anyhow::{Context, Error, Result, bail, ensure};
 use landingpad_build::compiler::{self, Compiler, Language};
 
-use super::Program;
 use super::cargo::CargoBuild;
-use crate::{sdk, toolchain};
+use super::{Program, link};
 
 /// The flags that choose the C++ compiler and add to its arguments.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -135,7 +134,7 @@ pub fn build(
         to_link.push(compiler.library(library).map_err(Error::msg)?.into());
     }
     let elf = scratch.path().join("program.elf");
-    runtime.with_static_library(|runtime| link(runtime, &to_link, &elf))?;
+    runtime.with_static_library(|runtime| link::run(runtime, &to_link, &elf))?;
     Program::from_elf(std::fs::read(elf)?)
 }
 
@@ -161,38 +160,4 @@ fn compile(jobs: Vec<(PathBuf, Command)>) -> Result<()> {
             .into_iter()
             .try_for_each(|worker| worker.join().expect("a worker does not panic"))
     })
-}
-
-fn link(runtime: &Path, inputs: &[OsString], elf: &Path) -> Result<()> {
-    let sdk = sdk::root()?;
-    let libraries = toolchain::output_of(
-        Command::new("rustc")
-            .current_dir(&sdk)
-            .arg("--print=target-libdir"),
-    )?;
-    let linker = Path::new(libraries.trim_end()).with_file_name("bin/rust-lld");
-    let output = Command::new(&linker)
-        .args(["-flavor", "gnu", "--gc-sections", "-Bstatic", "-L"])
-        .arg(sdk.join("linker"))
-        .args(toolchain::LINK_ARGS)
-        // One use of iostreams makes dozens.
-        .arg("--error-limit=8")
-        // First and whole, so that the compiler's libraries supply only what the runtime does not.
-        .arg("--whole-archive")
-        .arg(runtime)
-        .arg("--no-whole-archive")
-        .args(inputs)
-        .arg("-o")
-        .arg(elf)
-        .output()
-        .with_context(|| format!("cannot run {}", linker.display()))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    eprint!("{complaint}");
-    ensure!(
-        !complaint.contains("undefined symbol"),
-        "cannot link the program. A symbol above that is not your own is unsupported: \
-         Landing Pad has no iostreams, locales, threads or files (see docs/cpp.md)"
-    );
-    ensure!(output.status.success(), "cannot link the program");
-    Ok(())
 }

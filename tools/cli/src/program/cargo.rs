@@ -36,7 +36,7 @@ impl CargoBuild {
             folder
                 .ancestors()
                 .any(|folder| folder.join("Cargo.toml").exists()),
-            "{} holds no crate. Name a program, or pass --selftest, or start one with `landingpad new`",
+            "{} holds no crate. Name a crate or C and C++ sources, or pass --selftest, or start one with `landingpad new`",
             folder.display()
         );
         let mut build = Self::new(&folder)?;

@@ -2,6 +2,7 @@
 
 pub mod c;
 pub mod cargo;
+mod link;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -143,7 +143,8 @@ fn containers_are_as_on_linux() {
 
 #[test]
 fn firmware_is_as_on_linux() {
-    behaves_as_on_linux("firmware.cpp", compiler::DEFAULT, "-O0 -std=c++20", 5);
+    // Clang, because it leaves more to the libraries than GCC does.
+    behaves_as_on_linux("firmware.cpp", "clang++", "-O0 -std=c++20", 5);
 }
 
 #[test]
@@ -275,44 +276,57 @@ fn a_shell_reads_what_is_typed_and_reaches_a_device() {
 }
 
 #[test]
-fn sources_of_both_languages_combine_however_they_are_named_and_saved() {
+fn sources_of_all_languages_combine_however_they_are_named_and_saved() {
     let main = "\u{feff}#include <cstdio>\r\nextern \"C\" int twice(int);\r\n\
                 int main() { std::puts(GREETING); return twice(21); }\r\n";
-    let twice = "int twice(int class) { return 2 * class; }";
+    let twice = "int add(int, int); int twice(int class) { return add(class, class); }";
+    let add = "#define SUM w0\r\n.globl add\r\nadd: add SUM, w0, w1\r\nret\r\n";
     let flags = r#"-std=c11 -std=c++17 '-DGREETING="$HOME; two words"' -lm"#;
-    let files = [("mon café.cpp", main), ("@twice.c", twice)];
-    let ran = run_files(&files, &["mon café.cpp", "@twice.c", "--cxxflags", flags]);
+    let files = [("mon café.cpp", main), ("@twice.c", twice), ("add.S", add)];
+    let names = files.map(|(name, _)| name);
+    let ran = run_files(&files, &[&names[..], &["--cxxflags", flags]].concat());
     assert_eq!(ran.exits(42).stdout, "$HOME; two words\n");
 }
 
 #[test]
-fn what_is_left_out_fails_to_link_and_says_so() {
-    for (source, complaint) in [
+fn what_is_left_out_fails_to_link_and_says_who_needs_it() {
+    for (header, statement, complaint) in [
         (
-            "#include <iostream>\nint main() { std::cout << 1; }",
+            "iostream",
+            "std::cout.put(1)",
             "std::cout is unsupported: Landing Pad has no iostreams",
         ),
         (
-            "#include <locale>\nint main() { std::locale classic; }",
-            "is unsupported: Landing Pad has no iostreams or locales",
+            "locale",
+            "std::locale classic",
+            "Landing Pad has no iostreams or locales",
         ),
         (
-            "#include <stdio.h>\nint main() { return !fopen(\"a\", \"r\"); }",
+            "stdio.h",
+            "fopen(\"a\", \"r\")",
             "fopen is unsupported: Landing Pad has no files",
         ),
         (
-            "#include <pthread.h>\nint main() { return pthread_join(0, 0); }",
+            "pthread.h",
+            "pthread_join(0, 0)",
             "pthread_join is unsupported: Landing Pad has no threads",
         ),
-        (
-            "#include <unistd.h>\nint main() { return getuid(); }",
-            "undefined symbol: getuid",
-        ),
     ] {
-        let ran = run_files(&[("a.cpp", source)], &["a.cpp"]);
-        ran.exits(125)
-            .complains(&[complaint, "not your own is unsupported"]);
+        let source = format!(
+            "#include <{header}>\nvoid report() {{ {statement}; }}\nint main() {{ report(); }}"
+        );
+        run_files(&[("a.cpp", &source)], &["a.cpp"])
+            .exits(125)
+            .complains(&[complaint, "needed by report()\n  needed by main\n"]);
     }
+    let source = "#include <unistd.h>\nint main() { return getuid(); }";
+    run_files(&[("a.c", source)], &["a.c"])
+        .exits(125)
+        .complains(&[
+            "undefined symbol: getuid",
+            "a.c:2",
+            "not your own is unsupported",
+        ]);
 }
 
 #[test]
@@ -327,9 +341,11 @@ fn bad_sources_and_flags_are_refused_by_name() {
     let files = [
         ("a.cpp", "int main() { return nothing; }"),
         ("notes.txt", ""),
+        ("empty.c", ""),
     ];
     for (args, complaint) in [
         (&["a.cpp"][..], "cannot compile a.cpp"),
+        (&["empty.c"], "the program has no `main`"),
         (&["b.cpp"], "cannot use b.cpp"),
         (&["a.cpp", "notes.txt"], "notes.txt is no C or C++ source"),
         (
