@@ -53,6 +53,7 @@ fn main() {
             timer::after(Duration::ZERO, culprit).unwrap().keep();
             alert::wait_until(|| false);
         }
+        "escape" => interrupted(),
         "overflow" => _ = smp::spawn(2, || recurse(0)).unwrap().join(),
         "abort" => _ = smp::spawn(3, process::abort).unwrap().join(),
         "exit" => _ = smp::spawn(1, || process::exit(42)).unwrap().join(),
@@ -94,6 +95,13 @@ fn lines() {
     }
     // This line is never ended.
     print!("{core}");
+}
+
+#[inline(never)]
+fn interrupted() {
+    let tick = || panic!("tick {}", black_box(1));
+    let timer = timer::every(Duration::from_millis(1), tick).unwrap();
+    alert::wait_until(|| !timer.is_active());
 }
 
 #[unsafe(no_mangle)]

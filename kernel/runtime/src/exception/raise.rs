@@ -224,10 +224,13 @@ impl Caught {
 impl fmt::Display for Caught {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // SAFETY: `self` owns the exception.
-        match unsafe { packet(self.0.as_ptr()) }.map(|packet| packet.origin) {
-            Some(Some((name, place))) => write!(f, "exception of type {name}, thrown at {place}"),
-            Some(None) => f.write_str("panic"),
-            None => f.write_str("exception of another language"),
+        let Some(packet) = (unsafe { packet(self.0.as_ptr()) }) else {
+            return f.write_str("exception of another language");
+        };
+        match (packet.origin, crate::panic::message(&*packet.payload)) {
+            (Some((name, place)), _) => write!(f, "exception of type {name}, thrown at {place}"),
+            (None, Some(message)) => write!(f, "panic: {message}"),
+            (None, None) => f.write_str("panic"),
         }
     }
 }

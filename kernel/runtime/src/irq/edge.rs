@@ -4,10 +4,18 @@
 //! reaches the interrupt's frame or the interrupted code.
 
 use core::fmt::Display;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::backtrace::Backtrace;
 use crate::exception::raise;
-use crate::{print, smp};
+use crate::{console, print, println, smp};
+
+static IS_BRIEF: AtomicBool = AtomicBool::new(false);
+
+/// Leaves the backtrace out of reports, for tests whose output no host holds back.
+pub fn report_briefly() {
+    IS_BRIEF.store(true, Relaxed);
+}
 
 /// Runs `handler`, and returns whether it came to its end. If not, it is reported as `name`'s.
 #[inline(never)]
@@ -29,11 +37,12 @@ pub fn run(name: &dyn Display, handler: &mut dyn FnMut()) -> bool {
 
 #[cold]
 fn report(name: &dyn Display, what: &dyn Display) {
-    print!(
-        "the handler of {name} on core {} is detached: uncaught {what}\n{}",
-        smp::current(),
-        Backtrace::capture()
-    );
+    let _console = console::lock();
+    let core = smp::current();
+    println!("the handler of {name} on core {core} is detached: uncaught {what}");
+    if !IS_BRIEF.load(Relaxed) {
+        print!("{}", Backtrace::capture());
+    }
 }
 
 /// Drops a handler, whose destructors may throw as well.

@@ -75,6 +75,7 @@ fn run_for_host(tests: &[&Test], order: Order<'_>) -> u8 {
 }
 
 fn run_alone(tests: &[&Test]) -> u8 {
+    crate::irq::edge::report_briefly();
     let plural = if tests.len() == 1 { "" } else { "s" };
     println!("running {} test{plural}", tests.len());
     let (mut passed, mut failed, mut ignored) = (0, 0, 0);
