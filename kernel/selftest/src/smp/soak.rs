@@ -14,6 +14,11 @@ use crate::irq::{Counter, FAST, eventually, need_interrupts};
 use crate::support::OnDrop;
 
 const SHORT: u32 = 100;
+const LANGUAGES: &str = if cfg!(feature = "cxx") {
+    "Rust and C++"
+} else {
+    "Rust"
+};
 
 /// Counts its drop. It is thrown and caught below the counter's frame, on one core.
 struct Token(u64, *const Cell<i32>);
@@ -89,8 +94,8 @@ fn each_core_catches_its_own_and_nothing_is_left() {
     let after = heap::used();
     if asked.is_some() {
         println!(
-            "soak: {cores} cores threw {rounds} times each, and handlers {by_handlers} times, in \
-             {:.1?}; the heap went from {before} to {after} bytes",
+            "soak: {cores} cores threw {rounds} times each in {LANGUAGES}, and handlers \
+             {by_handlers} times, in {:.1?}; the heap went from {before} to {after} bytes",
             start.elapsed()
         );
     }

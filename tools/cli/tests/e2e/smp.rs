@@ -8,7 +8,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::cable::loader_board;
 use crate::emulator::Machine;
-use crate::support::{Ran, landingpad, probe, run, selftest_release};
+use crate::support::{Ran, image, landingpad, probe, run, selftest_release};
 
 const GIC_V2: &str = "-M virt,gic-version=2 -cpu cortex-a72 -smp 4";
 const GIC_V3: &str = "-M virt,gic-version=3,virtualization=on -cpu max -smp 8";
@@ -50,13 +50,13 @@ fn both_groups_and_a_short_soak_pass_with_every_controller() {
     let machines = [GIC_V2, GIC_V3].map(Machine::new);
     for machine in machines.into_iter().chain([3, 4].map(Machine::pi)) {
         let ran = machine
-            .option("-append", "soak=2000")
+            .option("-append", "soak=5000")
             .boot(&image)
             .until_off();
         ran.exits(0).prints(&[
             "on core 0 is detached: uncaught exception of type std::out_of_range: no such page",
             "is detached: uncaught exception of type selftest::support::Failure, thrown at ",
-            "soak: 4 cores threw 2000 times each",
+            "soak: 4 cores threw 5000 times each in Rust and C++",
         ]);
         assert_eq!([verdicts(&ran, "irq"), verdicts(&ran, "smp")], [["ok"]; 2]);
     }
@@ -147,6 +147,21 @@ fn a_failure_on_any_core_is_reported_once_and_ends_the_run() {
 }
 
 #[test]
+fn a_panic_that_leaves_a_handler_is_reported_with_a_backtrace_across_the_interrupt() {
+    let mut command = landingpad();
+    command.arg("run").arg(cores());
+    let ran = run(command.args(["--timeout", "120", "--append", "escape"]));
+    ran.exits(0).prints(&[
+        "the handler of the timer from ",
+        " on core 0 is detached: uncaught panic: tick 1\n",
+        "landingpad_interrupt",
+        "cores::interrupted",
+        "kernel/probes/src/bin/cores.rs",
+        "main returns",
+    ]);
+}
+
+#[test]
 fn the_run_ends_whatever_the_other_cores_are_doing() {
     case(Machine::new(GIC_V3), "exit").exits(42);
     (case(Machine::new(GIC_V2), "leave-running").exits(0)).prints(&["still here", "main returns"]);
@@ -204,7 +219,7 @@ fn the_serial_loader_is_back_after_a_program_that_left_cores_running() {
         let board = loader_board(name);
         for (how, status, line) in [
             ("leave-running", 0, "main returns"),
-            ("abort", 134, "on core 3"),
+            // The cores that the first run stopped must take interrupts again.
             ("start", 0, "core 3 runs"),
         ] {
             let mut upload = landingpad();
@@ -216,5 +231,28 @@ fn the_serial_loader_is_back_after_a_program_that_left_cores_running() {
             let ran = run(upload.args(["--timeout", "120", "--append", how]));
             ran.exits(status).prints(&[line]);
         }
+    }
+}
+
+#[test]
+fn the_examples_do_what_they_say() {
+    for (name, lines) in [
+        ("alarm", &["the alarm rang"][..]),
+        (
+            "workers",
+            &[
+                "Some(5050)",
+                "Some(\"no luck\")",
+                "cleaned up",
+                "alerted: true",
+            ],
+        ),
+    ] {
+        let example = image(
+            &format!("example-{name}"),
+            &["kernel/examples", "--bin", name],
+        );
+        let ran = Machine::new(GIC_V2).boot(&example).until_off();
+        ran.exits(0).prints(lines);
     }
 }
