@@ -19,6 +19,8 @@ const MAX_FILE_SIZE: u64 = 2 << 30;
 
 /// Which program to build, and how.
 #[derive(clap::Args, Clone, Debug, Default)]
+// What `--loader` conflicts with. clap leaves the group of a struct with a flattened field empty.
+#[group(args = ["paths", "selftest", "bin", "unwinder", "cxx", "cxxflags"])]
 pub struct Spec {
     /// A crate's folder, C and C++ sources, or an ELF or Image built for this runtime [default: the current folder]
     #[arg(value_name = "PROGRAM")]

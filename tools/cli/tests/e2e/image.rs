@@ -9,6 +9,7 @@ use landingpad_cli::firmware::{self, Source};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::cable::loader;
 use crate::support::{Ran, landingpad, run, selftest_release};
 
 const BOOT_FILES: [&str; 5] = [
@@ -218,6 +219,20 @@ fn the_kernel_and_trees_from_the_card_pass_the_self_test() {
         ])
         .exits(0)
         .prints(&[model, "brcm,bcm2835-aux-uart", "test result: ok."]);
+    }
+}
+
+#[test]
+fn a_loader_card_holds_the_loader_and_takes_no_program_or_arguments() {
+    let (desk, loader) = (Desk::new(), fs::read(loader()).unwrap());
+    desk.landingpad(&["image", "--loader"]).exits(0);
+    desk.unpack();
+    assert!(desk.read("out/kernel8.img") == loader);
+    assert_eq!(desk.bootable_models().len(), 8);
+    for other in ["Image", "--selftest", "--append=x"] {
+        desk.landingpad(&["image", "--loader", other])
+            .exits(125)
+            .complains(&["cannot be used with"]);
     }
 }
 
