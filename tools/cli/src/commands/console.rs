@@ -51,11 +51,14 @@ pub fn run(args: Args) -> Result<u8> {
 
     let (mut screen, mut watch) = (Screen::new(elf.as_deref()), Watch::default());
     let mut silent_since = Some(Instant::now());
+    // Once a program has spoken, silence is its own affair.
+    let mut before_any_program = Some(Heard::default());
     let mut at_loader = false;
     loop {
         let (bytes, mut output) = (port.read(TICK)?, Vec::new());
         let beacon = watch.push(&bytes, &mut output);
         for event in screen.show(&output)? {
+            before_any_program = None;
             match event {
                 Event::Boot => at_loader = false,
                 Event::Exit(status) => {
@@ -65,16 +68,20 @@ pub fn run(args: Args) -> Result<u8> {
             }
         }
         if beacon && !mem::replace(&mut at_loader, true) {
+            before_any_program = None;
             eprintln!(
                 "landingpad: the loader is waiting; end this, and use `landingpad run --port`"
             );
         }
-        let late = silent_since.take_if(|since| !bytes.is_empty() || since.elapsed() >= PATIENCE);
-        if late.is_some() && bytes.is_empty() {
-            eprintln!(
-                "landingpad: the board is silent so far.\n{}",
-                Heard::default().explain(board.as_ref())
-            );
+        if let Some(heard) = &mut before_any_program {
+            heard.push(&output);
+            if !bytes.is_empty() {
+                silent_since = Some(Instant::now());
+            } else if (silent_since.take_if(|since| since.elapsed() >= PATIENCE)).is_some()
+                && let Some(advice) = heard.explain_no_program(board.as_ref())
+            {
+                eprintln!("landingpad: the board is silent so far.\n{advice}");
+            }
         }
         if let Some(typed) = keyboard.take() {
             port.write(&typed)?;

@@ -63,7 +63,7 @@ impl Serial {
                 bail!(
                     "the loader was not heard on {path} in {} s.\n{}",
                     self.patience.as_secs_f64(),
-                    heard.explain(self.board.as_ref())
+                    heard.explain_no_loader(self.board.as_ref())
                 );
             } else if started.elapsed() >= NOTICE_AFTER && !mem::replace(&mut noticed, true) {
                 eprintln!(

@@ -13,6 +13,15 @@ const FIRMWARE_WORDS: [&str; 3] = ["MESS:", "Raspberry Pi Bootcode", "RPi: BOOTL
 #[derive(Default)]
 pub struct Heard(Vec<u8>);
 
+/// How far a boot has come. The strings are the last line.
+enum Stage {
+    Nothing,
+    Garbage,
+    Firmware(String),
+    Program,
+    Text(String),
+}
+
 impl Heard {
     /// Notes `bytes`.
     pub fn push(&mut self, bytes: &[u8]) {
@@ -20,8 +29,7 @@ impl Heard {
         self.0.drain(..self.0.len().saturating_sub(KEPT));
     }
 
-    /// The last stage of the boot that was heard, and what to check. `board` narrows the wiring.
-    pub fn explain(&self, board: Option<&Board>) -> String {
+    fn stage(&self) -> Stage {
         let text = String::from_utf8_lossy(&self.0);
         let is_garbage =
             |c: char| c == char::REPLACEMENT_CHARACTER || c.is_control() && !c.is_whitespace();
@@ -30,32 +38,57 @@ impl Heard {
             .filter_map(|word| text.rfind(word))
             .max();
         let last_line = text.lines().map(str::trim).rfind(|line| !line.is_empty());
-        let last_line: String = last_line.unwrap_or_default().chars().take(120).collect();
+        let last_line = last_line.unwrap_or_default().chars().take(120).collect();
 
         if text.is_empty() {
-            format!("Last stage heard: nothing.\n{}", checklist(board))
+            Stage::Nothing
         } else if text.rfind(MARK) > firmware {
-            "Last stage heard: a Landing Pad program, so the cable works.\n\
-             If the card holds that program, write the loader to it: `landingpad image --loader`.\n\
-             If the loader started it, it has not reset the board: switch the board off and on."
-                .into()
+            Stage::Program
         } else if firmware.is_some() {
-            format!(
-                "Last stage heard: the Raspberry Pi's firmware, so the cable works. Its last line: {last_line:?}\n\
-                 It has not started the loader. Check the card with `landingpad inspect`, and write it \
-                 again from `landingpad image --loader`."
-            )
+            Stage::Firmware(last_line)
         } else if text.chars().filter(|&c| is_garbage(c)).count() * 4 > text.chars().count() {
-            format!(
+            Stage::Garbage
+        } else {
+            Stage::Text(last_line)
+        }
+    }
+
+    /// The last stage that was heard, and what to check, if that is short of any program.
+    /// `board` narrows the wiring.
+    pub fn explain_no_program(&self, board: Option<&Board>) -> Option<String> {
+        let stage = self.stage();
+        matches!(stage, Stage::Nothing | Stage::Garbage | Stage::Firmware(_))
+            .then(|| stage.explain(board))
+    }
+
+    /// The same for a board that should have reached the loader.
+    pub fn explain_no_loader(&self, board: Option<&Board>) -> String {
+        self.stage().explain(board)
+    }
+}
+
+impl Stage {
+    fn explain(&self, board: Option<&Board>) -> String {
+        match self {
+            Self::Nothing => format!("Last stage heard: nothing.\n{}", checklist(board)),
+            Self::Garbage => format!(
                 "Last stage heard: bytes that are not text, as from another baud rate or a loose ground.\n{}",
                 checklist(board)
-            )
-        } else {
-            format!(
+            ),
+            Self::Firmware(last_line) => format!(
+                "Last stage heard: the Raspberry Pi's firmware, so the cable works. Its last line: {last_line:?}\n\
+                 The card's program has not spoken. Check the card with `landingpad inspect`. Write it again \
+                 from `landingpad image` with --board for this model, so that a bad device tree is reported."
+            ),
+            Self::Program => "Last stage heard: a Landing Pad program, so the cable works.\n\
+                 If the card holds that program, write the loader to it: `landingpad image --loader`.\n\
+                 If the loader started it, it has not reset the board: switch the board off and on."
+                .into(),
+            Self::Text(last_line) => format!(
                 "Last stage heard: text that is not the loader's. Its last line: {last_line:?}\n\
                  If a program is still running, switch the board off and on. Otherwise check that this \
                  is the board's port, and that its card is from `landingpad image --loader`."
-            )
+            ),
         }
     }
 }
@@ -91,7 +124,7 @@ mod tests {
     fn explain(bytes: &[u8]) -> String {
         let mut heard = Heard::default();
         bytes.chunks(7).for_each(|chunk| heard.push(chunk));
-        heard.explain(Some(&Board::load("rpi4").unwrap()))
+        heard.explain_no_loader(Some(&Board::load("rpi4").unwrap()))
     }
 
     #[test]
@@ -118,13 +151,20 @@ mod tests {
     }
 
     #[test]
+    fn a_terminal_has_no_advice_for_a_board_that_talks() {
+        for talk in ["login: ", "MESS:0\r\n\x1elandingpad/1 boot *00\r\n"] {
+            assert_eq!(Heard(talk.into()).explain_no_program(None), None);
+        }
+    }
+
+    #[test]
     fn what_the_board_sent_cannot_steer_the_terminal() {
         assert!(!explain(b"welcome to the \x1b[2J system").contains('\x1b'));
     }
 
     #[test]
     fn with_no_board_named_each_gets_its_wiring() {
-        let said = Heard::default().explain(None);
+        let said = Heard::default().explain_no_loader(None);
         assert!(
             said.contains("pin 8") && said.contains("3-pin connector"),
             "{said}"

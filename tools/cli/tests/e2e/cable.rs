@@ -49,6 +49,23 @@ impl Pty {
         termios::tcsetattr(&pty.near, termios::OptionalActions::Now, &settings).unwrap();
         pty
     }
+
+    /// For a command's standard input.
+    pub fn input(&self) -> File {
+        self.near.try_clone().unwrap()
+    }
+
+    /// Every setting, to compare.
+    pub fn settings(&self) -> String {
+        format!("{:?}", termios::tcgetattr(&self.near).unwrap())
+    }
+
+    /// Sends `bytes` from the far end, unless the last ones have not been read.
+    pub fn offer(&mut self, bytes: &[u8]) {
+        if rustix::io::ioctl_fionread(&self.near) == Ok(0) {
+            self.far.write_all(bytes).unwrap();
+        }
+    }
 }
 
 /// Changes the bytes that pass one way along the cable.

@@ -79,8 +79,8 @@ impl Machine {
         path
     }
 
-    /// Assembles `source` to raw code, in a file in the folder that QEMU runs in.
-    fn assemble(&self, source: &str) -> PathBuf {
+    /// Assembles `source` to raw code.
+    pub fn assemble(&self, source: &str) -> Vec<u8> {
         self.write("code.s", format!("{source}\n"));
         for (tool, args) in [
             ("as", "code.s -o code.o"),
@@ -89,13 +89,14 @@ impl Machine {
             let mut command = Command::new(format!("aarch64-linux-gnu-{tool}"));
             run(command.current_dir(&self.folder).args(args.split(' '))).exits(0);
         }
-        self.folder.path().join("code")
+        fs::read(self.folder.path().join("code")).unwrap()
     }
 
     /// Boots `image` at `address` through a bootloader that only runs `code`. QEMU's `option`,
     /// `-kernel` or `-bios`, starts that.
     pub fn with_loader(self, option: &str, code: &str, image: &[u8], address: u64) -> Self {
         let loader = self.assemble(&format!("{code}\nldr x4, ={address}\nbr x4"));
+        let loader = self.write("loader", loader);
         self.load(address, image).option(option, loader)
     }
 
