@@ -1,7 +1,7 @@
 //! Events: lines that a running program sends to the host, in the midst of its output.
 //!
 //! A line is [`MARK`], the version, a space, the words, ` *`, a checksum of the words in two
-//! hexadecimal digits, and a line end. A plain terminal shows `landingpad/1 exit 0 *ea`.
+//! hexadecimal digits, and a line end. A plain terminal shows `landingpad/1 exit 0 *46`.
 
 use core::fmt::{self, Write};
 
