@@ -15,24 +15,19 @@ find_program(LANDINGPAD landingpad REQUIRED)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc CACHE STRING "The C compiler")
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++ CACHE STRING "The C++ compiler")
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES LANDINGPAD LANDINGPAD_UNWINDER)
-set(CMAKE_CROSSCOMPILING_EMULATOR "${LANDINGPAD}" run)
+set(CMAKE_CROSSCOMPILING_EMULATOR "${LANDINGPAD}" runner)
 set(CMAKE_ASM_COMPILER_TARGET aarch64-linux-gnu)
 
 foreach(language C CXX)
     set(CMAKE_${language}_COMPILER_TARGET aarch64-linux-gnu)
     set(CMAKE_${language}_FLAGS_INIT
         "-fPIE -ftls-model=local-exec -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -fexceptions")
-    set(CMAKE_${language}_LINK_EXECUTABLE
-        "\"${LANDINGPAD}\" build --cxx <CMAKE_${language}_COMPILER> \"--cxxflags=<LINK_FLAGS>\" <OBJECTS> <LINK_LIBRARIES> -o <TARGET>")
+    set(landingpad_link "\"${LANDINGPAD}\" build --cxx \"${CMAKE_${language}_COMPILER}\"")
     if(LANDINGPAD_UNWINDER)
-        string(APPEND CMAKE_${language}_LINK_EXECUTABLE " --unwinder ${LANDINGPAD_UNWINDER}")
+        string(APPEND landingpad_link " --unwinder ${LANDINGPAD_UNWINDER}")
     endif()
+    set(CMAKE_${language}_LINK_EXECUTABLE "${landingpad_link} <OBJECTS> -o <TARGET> -- <LINK_FLAGS> <LINK_LIBRARIES>")
 endforeach()
-
-# CMake resets these two after reading a toolchain file, so it is made to read this one again.
-set(CMAKE_USER_MAKE_RULES_OVERRIDE "${CMAKE_CURRENT_LIST_FILE}")
-set(CMAKE_LINK_LIBRARY_FLAG --cxxflags=-l)
-set(CMAKE_LIBRARY_PATH_FLAG --cxxflags=-L)
 
 # The build machine's own libraries and headers are of no use.
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)

@@ -29,10 +29,15 @@ pub struct Args {
     /// Where to write the Image
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+
+    /// For C and C++: libraries and linker flags, as a build system gives them to the compiler
+    #[arg(last = true, value_name = "LINK ARGS", conflicts_with_all = ["loader", "selftest"])]
+    link: Vec<String>,
 }
 
 /// Runs the command.
-pub fn run(args: Args) -> Result<u8> {
+pub fn run(mut args: Args) -> Result<u8> {
+    args.program.c.link = args.link;
     let board = args.board.map(Board::load).transpose()?;
     let mut program = if args.loader {
         crate::loader::build()?

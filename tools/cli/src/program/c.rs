@@ -26,12 +26,16 @@ pub struct Options {
     /// Further flags for C and C++, quoted as for a shell
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     pub cxxflags: Vec<String>,
+
+    /// Libraries and flags for the link alone, in the compiler's spelling.
+    #[arg(skip)]
+    pub link: Vec<String>,
 }
 
 impl Options {
-    /// Whether either flag was given.
+    /// Whether any was given.
     pub fn any(&self) -> bool {
-        self.cxx.is_some() || !self.cxxflags.is_empty()
+        self.cxx.is_some() || !self.cxxflags.is_empty() || !self.link.is_empty()
     }
 
     /// The compiler, which has been seen to run.
@@ -130,6 +134,11 @@ pub fn build(
         .iter()
         .filter_map(|flag| compiler::linker_arguments(flag));
     to_link.extend(for_linker.flatten().map(OsString::from));
+    to_link.extend(
+        link::arguments(&options.link)?
+            .into_iter()
+            .map(OsString::from),
+    );
     for library in compiler::LIBRARIES {
         to_link.push(compiler.library(library).map_err(Error::msg)?.into());
     }

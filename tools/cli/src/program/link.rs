@@ -5,8 +5,29 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use landingpad_build::compiler;
 
 use crate::{sdk, toolchain};
+
+/// What the linker must be told of `words`, which were meant for the compiler's driver.
+pub fn arguments(words: &[String]) -> Result<Vec<&str>> {
+    let mut words = words.iter().map(String::as_str);
+    let mut arguments = Vec::new();
+    while let Some(word) = words.next() {
+        match word {
+            "-Xlinker" => arguments.extend(words.next()),
+            "-u" | "-z" | "-L" | "-l" => arguments.extend([word].into_iter().chain(words.next())),
+            _ if word.starts_with("-T") => {
+                bail!("leave out {word}: Landing Pad brings its own linker script")
+            }
+            _ if word.starts_with('-') => {
+                arguments.extend(compiler::linker_arguments(word).unwrap_or_default());
+            }
+            file => arguments.push(file),
+        }
+    }
+    Ok(arguments)
+}
 
 /// Links `inputs` and the static library `runtime` into `elf`.
 pub fn run(runtime: &Path, inputs: &[OsString], elf: &Path) -> Result<()> {
@@ -71,4 +92,26 @@ fn callers(answer: &str) -> String {
         .take_while(|name| !name.starts_with("__landingpad_"))
         .map(|name| format!("\n  needed by {name}"))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    fn arguments(line: &str) -> anyhow::Result<String> {
+        let words: Vec<_> = line.split(' ').map(String::from).collect();
+        Ok(super::arguments(&words)?.join(" "))
+    }
+
+    #[test]
+    fn the_drivers_words_reach_the_linker_in_order() {
+        let line =
+            "-O2 -pthread -Wl,--whole-archive a.a -Xlinker --no-whole-archive -u hook -lm -lz";
+        let expected = "--whole-archive a.a --no-whole-archive -u hook -lz";
+        assert_eq!(arguments(line).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_second_linker_script_is_refused() {
+        let error = arguments("-Tflash.ld").unwrap_err();
+        assert!(error.to_string().contains("leave out -Tflash.ld"));
+    }
 }

@@ -122,6 +122,10 @@ impl Spec {
     }
 
     fn build_crate(&self, folder: &Path) -> Result<Program> {
+        ensure!(
+            self.c.link.is_empty(),
+            "link arguments apply only to C and C++ sources"
+        );
         self.with_flags(CargoBuild::in_folder(folder)?)?.run()
     }
 

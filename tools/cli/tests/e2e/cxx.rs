@@ -375,6 +375,11 @@ fn without_a_compiler_the_self_test_says_what_it_leaves_out() {
 
 #[test]
 fn a_cmake_project_builds_and_its_tests_boot() {
+    cmake_project(&[]);
+    cmake_project(&["-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++"]);
+}
+
+fn cmake_project(settings: &[&str]) {
     let folder = tempfile::Builder::new()
         .prefix("a build ")
         .tempdir()
@@ -386,6 +391,7 @@ fn a_cmake_project_builds_and_its_tests_boot() {
     };
     run(tool("cmake")
         .arg(root().join(SOURCES).join("cmake"))
+        .args(settings)
         .arg("--toolchain")
         .arg(root().join("kernel/build/landingpad.cmake"))
         .arg(concat!("-DLANDINGPAD=", env!("CARGO_BIN_EXE_landingpad"))))
