@@ -1,7 +1,7 @@
 //! Throwing in handlers, and walking out of them.
 
-use alloc::vec;
 use alloc::vec::Vec;
+use alloc::{format, vec};
 use core::cell::{Cell, RefCell};
 use core::hint::{black_box, spin_loop};
 use core::iter;
@@ -141,4 +141,34 @@ fn a_backtrace_crosses_the_interrupt() {
     assert_eq!(place(walk), Some(0));
     assert!(place(interrupted).is_some(), "{:x?}", *functions);
     assert_eq!(place(its_caller), place(interrupted).map(|at| at + 1));
+}
+
+#[landingpad::test]
+fn a_backtrace_crosses_from_wherever_the_interrupt_came() {
+    static IS_INSIDE: AtomicBool = AtomicBool::new(false);
+
+    #[inline(never)]
+    fn busy(walks: &Counter) {
+        IS_INSIDE.store(true, SeqCst);
+        while walks.get() < 100 {
+            black_box(format!("{:?}", black_box(vec![7_u8; 60])));
+        }
+        IS_INSIDE.store(false, SeqCst);
+    }
+
+    need_interrupts();
+    let (walks, lost) = (Counter::default(), Counter::default());
+    let (their_walks, their_lost) = (walks.clone(), lost.clone());
+    let walk = move || {
+        if IS_INSIDE.load(SeqCst) {
+            let mut frames = iter::successors(Some(Frame::current()), Frame::caller);
+            if !frames.any(|frame| frame.function_start() == Some(busy as fn(_) as usize)) {
+                their_lost.add();
+            }
+            their_walks.add();
+        }
+    };
+    let _storm = timer::every(FAST, walk).unwrap();
+    busy(&walks);
+    assert_eq!(lost.get(), 0);
 }
