@@ -17,6 +17,7 @@ use embedded_io::Read;
 use landingpad::alert::{self, Alert};
 use landingpad::console::Input;
 use landingpad::exception::{catch, throw};
+use landingpad::time::Instant;
 use landingpad::{env, irq, platform, print, println, process, smp, time, timer};
 
 /// How far the cores have come, together.
@@ -54,6 +55,7 @@ fn main() {
             alert::wait_until(|| false);
         }
         "escape" => interrupted(),
+        "sweep" => sweep(),
         "overflow" => _ = smp::spawn(2, || recurse(0)).unwrap().join(),
         "abort" => _ = smp::spawn(3, process::abort).unwrap().join(),
         "exit" => _ = smp::spawn(1, || process::exit(42)).unwrap().join(),
@@ -102,6 +104,23 @@ fn interrupted() {
     let tick = || panic!("tick {}", black_box(1));
     let timer = timer::every(Duration::from_millis(1), tick).unwrap();
     alert::wait_until(|| !timer.is_active());
+}
+
+/// Interrupts a throw at each of its last instructions in turn. Each must take one tick.
+fn sweep() {
+    const TICK: Duration = Duration::from_nanos(16);
+    #[inline(never)]
+    fn throw_with_interrupt(delay: Duration) -> Duration {
+        let start = Instant::now();
+        let soil_the_stack = || _ = black_box([0xee_u8; 8192]);
+        let _timer = timer::after(delay, soil_the_stack).unwrap();
+        assert_eq!(catch::<u32, ()>(|| throw(7_u32)), Err(7));
+        start.elapsed()
+    }
+    let [_, _, whole] = [Duration::MAX; 3].map(throw_with_interrupt);
+    for ticks in 0..1000 {
+        throw_with_interrupt(whole.saturating_sub(ticks * TICK));
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -31,6 +31,7 @@ global_asm!(
     FPCR = const offset_of!(Saved, fpcr_and_fpsr),
     V = const offset_of!(Saved, v),
     HANDLER_TLS = const offset_of!(Core, handler_tls),
+    UNWINDING_CRATE = const cfg!(feature = "unwinder-dwarf") as u8,
     dispatch = sym crate::irq::dispatch,
 );
 

@@ -1,5 +1,29 @@
 // The vectors of a core that takes interrupts, and the way into a handler and back.
 
+// The `unwinding` crate enters a landing pad with `mov sp, x1; ldp x0, x1, [x0]`, and so loads from
+// below SP, where an interrupt is about to push. One that comes between the two does that load first.
+// Clobbers the flags, which SPSR_EL1 holds, and SP_EL0, which only a fatal fault uses.
+.macro finish_landing
+    msr     sp_el0, x2
+    mrs     x2, elr_el1
+    ldr     w2, [x2]
+    sub     w2, w2, #0x400
+    ror     w2, w2, #20
+    cmp     w2, #0xa94                  // Is it 0xa9400400, the `ldp`?
+    b.ne    1f
+    mrs     x2, elr_el1
+    ldur    w2, [x2, #-4]
+    sub     w2, w2, #0x3f
+    ror     w2, w2, #20
+    cmp     w2, #0x910                  // Does it follow 0x9100003f, the `mov`?
+    b.ne    1f
+    ldp     x0, x1, [x0]
+    mrs     x2, elr_el1
+    add     x2, x2, #4
+    msr     elr_el1, x2
+1:  mrs     x2, sp_el0
+.endm
+
 .section .text.landingpad_irq_vectors, "ax"
 .balign 0x800
 .global landingpad_irq_vectors
@@ -8,6 +32,9 @@ landingpad_irq_vectors:
 .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     .balign 0x80
 .if \index == 5                         // An IRQ, from EL1 on its own stack pointer.
+.if {UNWINDING_CRATE}
+    finish_landing
+.endif
     b       landingpad_interrupt
 .else
     b       landingpad_vectors + \index * 0x80
@@ -106,6 +133,7 @@ landingpad_interrupt:
     .cfi_endproc
 .size landingpad_interrupt, . - landingpad_interrupt
 
+.purgem finish_landing
 .purgem save
 .purgem restore
 .purgem vectors

@@ -162,6 +162,19 @@ fn a_panic_that_leaves_a_handler_is_reported_with_a_backtrace_across_the_interru
 }
 
 #[test]
+fn an_interrupt_may_come_at_any_instruction_of_a_landing() {
+    for image in [
+        cores(),
+        probe("cores", &["--release", "--unwinder", "dwarf"]),
+    ] {
+        // An instruction takes 16 ns, which is one tick of this core's counter.
+        let machine = Machine::virt().option("-icount", "shift=4");
+        let ran = machine.option("-append", "sweep").boot(&image).until_off();
+        ran.exits(0).prints(&["main returns"]);
+    }
+}
+
+#[test]
 fn the_run_ends_whatever_the_other_cores_are_doing() {
     case(Machine::new(GIC_V3), "exit").exits(42);
     (case(Machine::new(GIC_V2), "leave-running").exits(0)).prints(&["still here", "main returns"]);
