@@ -70,7 +70,7 @@ impl Banks {
             .find_map(|bank| Some(bank.holes.allocate_first_fit(layout).ok()?.0))
     }
 
-    /// As [`take`](Self::take), from the first bank whose offer starts at an address that `suits`.
+    /// As [`take`](Self::take), at the lowest address that a bank offers and that `suits`.
     pub(crate) fn take_where(
         &mut self,
         size: usize,
@@ -78,15 +78,14 @@ impl Banks {
         suits: impl Fn(usize) -> bool,
     ) -> Option<NonNull<u8>> {
         let layout = Layout::from_size_align(size, align).ok()?;
-        self.iter().find_map(|bank| {
+        let offers = self.iter().filter_map(|bank| {
             let (block, _) = bank.holes.allocate_first_fit(layout).ok()?;
-            if suits(block.addr().get()) {
-                return Some(block);
-            }
             // SAFETY: the block has just come from this list, with this layout.
             unsafe { bank.holes.deallocate(block, layout) };
-            None
-        })
+            suits(block.addr().get()).then_some((block, bank))
+        });
+        let (_, bank) = offers.min_by_key(|&(block, _)| block)?;
+        Some(bank.holes.allocate_first_fit(layout).ok()?.0)
     }
 
     /// Turns `size` bytes, a multiple of the granule, back into a hole.

@@ -100,7 +100,8 @@ impl Heap {
         self.search(size, layout.align())
     }
 
-    /// As [`allocate`](Self::allocate), at an address that `suits`. Each bank offers its lowest.
+    /// As [`allocate`](Self::allocate), at an address that `suits`. Each bank offers its lowest,
+    /// and the lowest offer is taken.
     pub fn allocate_where(
         &mut self,
         layout: Layout,

@@ -163,6 +163,22 @@ fn a_block_can_be_asked_of_any_bank() {
 }
 
 #[test]
+fn of_the_banks_that_suit_the_lowest_is_chosen() {
+    const BANK: usize = 64 << 10;
+    let layout = Layout::from_size_align(4096, 4096).unwrap();
+    for order in [[0, 1, 2], [2, 1, 0], [1, 0, 2]] {
+        let (mut memory, mut heap) = (vec![0_u8; 3 * BANK], Heap::new());
+        let start = memory.as_mut_ptr();
+        for bank in order {
+            // SAFETY: each third of the vector is added once, and the vector is not touched again.
+            unsafe { heap.add(start.add(bank * BANK), BANK) };
+        }
+        let block = heap.allocate_where(layout, |_| true).unwrap();
+        assert_eq!((block.addr().get() - start.addr()) / BANK, 0, "{order:?}");
+    }
+}
+
+#[test]
 fn a_cache_keeps_eight_small_blocks_of_a_size_and_gives_all_back() {
     let (mut checked, mut cache) = (Checked::new(&[1 << 16]), Cache::default());
     let heap = &mut checked.heap;

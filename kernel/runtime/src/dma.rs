@@ -32,6 +32,9 @@ pub struct Buffer {
 
 impl Buffer {
     /// Allocates `size` bytes within the `dma-ranges` of the buses above `device`.
+    ///
+    /// They are as low as can be, since a tree may not tell all: a Raspberry Pi 5's mailbox has no
+    /// `dma-ranges`, and reaches only the first GiB.
     pub fn new(device: &Node<'_>, size: usize) -> Result<Self, Error> {
         let count = size.div_ceil(PAGE).max(1);
         let layout = Layout::array::<Page>(count).map_err(|_| Error(size))?;

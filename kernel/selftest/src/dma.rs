@@ -41,7 +41,7 @@ fn ask_qemu(node: &Node<'_>) {
 }
 
 /// A Raspberry Pi's firmware answers a request for the board's revision in place.
-fn ask_firmware(node: &Node<'static>) {
+fn ask_firmware(node: &Node<'_>) {
     const READ: usize = 0;
     const STATUS: usize = 0x18;
     const WRITE: usize = 0x20;
@@ -51,9 +51,7 @@ fn ask_firmware(node: &Node<'static>) {
     const ANSWERED: u32 = 1 << 31;
     // SAFETY: Nothing else uses the mailbox, and the request changes only our buffer.
     let mailbox = unsafe { device::map(node, 0) }.unwrap();
-    // The firmware's node, and not the mailbox's, says what the firmware can reach.
-    let firmware = device::find("raspberrypi,bcm2835-firmware").unwrap_or(*node);
-    let mut request = Buffer::new(&firmware, 28).unwrap();
+    let mut request = Buffer::new(node, 28).unwrap();
     fill(
         &mut request,
         &[28, 0, GET_BOARD_REVISION, 4].map(u32::to_le_bytes),
