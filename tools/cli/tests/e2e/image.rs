@@ -300,7 +300,7 @@ fn a_boot_folder_and_the_users_own_files_and_lines_reach_the_card() {
             "arm_64bit=1 kernel=kernel8.img uart_2ndstage=1",
             "[pi3] enable_uart=1 core_freq=250",
             "[pi02] enable_uart=1 core_freq=250",
-            "[pi4] enable_uart=1",
+            "[pi4] enable_uart=1 core_freq_min=500",
             "[pi5] os_check=0 enable_uart=0",
             "[all] gpu_mem=32 dtoverlay=absent,x=1",
         ]
@@ -321,7 +321,7 @@ fn mainline_trees_go_on_the_card_under_both_names() {
     assert!(desk.read("out/bcm2711-rpi-cm4.dtb") == desk.read("out/bcm2711-rpi-cm4-io.dtb"));
     assert!(
         desk.text("out/config.txt")
-            .contains("[pi4]\nenable_uart=1\nupstream_kernel=1\n")
+            .contains("[pi4]\nenable_uart=1\ncore_freq_min=500\nupstream_kernel=1\n")
     );
 }
 
