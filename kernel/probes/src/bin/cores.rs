@@ -13,9 +13,9 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::time::Duration;
 use core::{fmt, ptr};
 
-use embedded_io::Read;
+use embedded_io::{Read, ReadReady};
 use landingpad::alert::{self, Alert};
-use landingpad::console::Input;
+use landingpad::console::{Console, Input};
 use landingpad::exception::{catch, throw};
 use landingpad::time::Instant;
 use landingpad::{env, irq, platform, print, println, process, smp, time, timer};
@@ -164,13 +164,18 @@ fn leave_running() {
     wait_for(1);
 }
 
-/// Is alerted out of one read, and then repeats all that comes before a full stop.
+/// Is alerted out of one read, prints while a byte waits, and repeats all up to a full stop.
 fn input() {
     let mut input = Input::new().unwrap();
     let _deadline = timer::after(Duration::from_millis(5), || alert::send(1)).unwrap();
     let outcome = catch::<Alert, _>(|| input.read(&mut [0]));
-    println!("with no input: {outcome:?}");
     let mut text = vec![0];
+    irq::masked(|| {
+        println!("with no input: {outcome:?}");
+        while Console.read_ready() != Ok(true) {}
+        println!("printing");
+        println!("still in the UART: {:?}", Console.read_ready());
+    });
     input.read_exact(&mut text).unwrap();
     // Lets the buffer fill.
     alert::sleep(Duration::from_millis(500));

@@ -1,12 +1,12 @@
 //! Console input that arrives by interrupt, and waits in a buffer.
 
 use alloc::collections::VecDeque;
-use alloc::sync::Arc;
 use core::convert::Infallible;
-use core::fmt;
+use core::{fmt, slice};
 
 use embedded_io::{ErrorType, Read, ReadReady};
 
+use super::{SEND, device};
 use crate::drivers::uart::Uart;
 use crate::irq::{self, Cause, Handler, masked, wait};
 use crate::sync::Mutex;
@@ -14,22 +14,22 @@ use crate::{alert, cores, platform, smp};
 
 const CAPACITY: usize = 4096;
 
+/// Present while there is an [`Input`]. Locked with interrupts masked.
+static BUFFER: Mutex<Option<Buffer>> = Mutex::new(None);
+
 /// Receives the console's input while the program does other things, and lets a reader sleep.
 ///
 /// It holds up to 4 KiB. While that is full, input stays in the UART, which loses what does not fit
 /// its own FIFO. [`Console`](super::Console) gets no input until this is dropped.
 pub struct Input {
-    buffer: Arc<Mutex<Buffer>>,
     _handler: Handler,
 }
 
-/// Locked with interrupts masked.
 struct Buffer {
     uart: Uart,
     bytes: VecDeque<u8>,
     /// The core that last looked for input.
     reader: usize,
-    is_open: bool,
 }
 
 impl Buffer {
@@ -46,7 +46,26 @@ impl Buffer {
     }
 
     fn has_room(&self) -> bool {
-        self.is_open && self.bytes.len() < CAPACITY
+        self.bytes.len() < CAPACITY
+    }
+}
+
+/// Takes what the UART has received, unless another core is doing so. Interrupts must be masked.
+fn receive() {
+    if let Some(Some(buffer)) = BUFFER.try_lock().as_deref_mut() {
+        let before = buffer.bytes.len();
+        buffer.fill();
+        if buffer.bytes.len() > before && buffer.reader != smp::current() {
+            wait::wake(&cores::all()[buffer.reader]);
+        }
+    }
+}
+
+/// Printing keeps the handler away for longer than the FIFO lasts: the mini UART's holds 8 bytes.
+fn send_and_receive(bytes: &[u8]) {
+    for byte in bytes {
+        receive();
+        device::send(slice::from_ref(byte));
     }
 }
 
@@ -61,30 +80,27 @@ impl Input {
             .find_compatible(compatible)
             .find(is_console);
         let (node, uart) = (node.zip(super::uart())).ok_or(irq::Error(Cause::NoConsoleNode))?;
-        let buffer = Arc::new(Mutex::new(Buffer {
-            uart,
-            bytes: VecDeque::with_capacity(CAPACITY),
-            reader: smp::current(),
-            is_open: true,
-        }));
-        let shared = Arc::clone(&buffer);
-        let handler = irq::attach(&node, 0, move || {
-            let mut buffer = shared.lock();
-            buffer.fill();
-            if buffer.reader != smp::current() {
-                wait::wake(&cores::all()[buffer.reader]);
-            }
-        })?;
-        masked(|| buffer.lock().fill());
-        Ok(Self {
-            buffer,
-            _handler: handler,
+        let bytes = VecDeque::with_capacity(CAPACITY);
+        masked(|| {
+            let handler = irq::attach(&node, 0, receive)?;
+            let reader = smp::current();
+            let buffer = Buffer {
+                uart,
+                bytes,
+                reader,
+            };
+            BUFFER.lock().insert(buffer).fill();
+            SEND.set(Some(send_and_receive));
+            Ok(Self { _handler: handler })
         })
     }
 
+    fn with_buffer<R>(&self, work: impl FnOnce(&mut Buffer) -> R) -> R {
+        masked(|| work(BUFFER.lock().as_mut().expect("an `Input` has a buffer")))
+    }
+
     fn has_bytes(&self) -> bool {
-        masked(|| {
-            let mut buffer = self.buffer.lock();
+        self.with_buffer(|buffer| {
             buffer.reader = smp::current();
             // The handler cannot run if the caller has masked interrupts.
             buffer.fill();
@@ -95,10 +111,11 @@ impl Input {
 
 impl Drop for Input {
     fn drop(&mut self) {
+        SEND.set(None);
         masked(|| {
-            let mut buffer = self.buffer.lock();
-            buffer.is_open = false;
-            buffer.fill();
+            if let Some(buffer) = BUFFER.lock().take() {
+                buffer.uart.interrupt_on_input(false);
+            }
         });
     }
 }
@@ -111,8 +128,7 @@ impl Read for Input {
     /// Sleeps until there is input, and returns what has come. The wait is [alertable](alert).
     fn read(&mut self, bytes: &mut [u8]) -> Result<usize, Infallible> {
         alert::wait(wait::NEVER, &mut || bytes.is_empty() || self.has_bytes());
-        Ok(masked(|| {
-            let mut buffer = self.buffer.lock();
+        Ok(self.with_buffer(|buffer| {
             let count = bytes.len().min(buffer.bytes.len());
             for (slot, byte) in bytes.iter_mut().zip(buffer.bytes.drain(..count)) {
                 *slot = byte;

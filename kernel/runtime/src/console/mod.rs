@@ -20,10 +20,13 @@ pub(crate) use turns::share;
 
 use crate::arch::cpu;
 use crate::per_core::Masked;
-use crate::sync::CoreLock;
+use crate::sync::{CoreLock, Hook};
 use crate::{fatal, time};
 
 static LOCK: CoreLock = CoreLock::new();
+/// Takes the place of [`device::send`] while there is an [`Input`].
+// SAFETY: The type is a function pointer.
+static SEND: Hook<fn(&[u8])> = unsafe { Hook::new() };
 
 /// Prints to the console, in one piece.
 #[macro_export]
@@ -120,7 +123,7 @@ impl ErrorType for Console {
 impl Write for Console {
     fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
         let _lock = lock();
-        device::send(bytes);
+        SEND.get().unwrap_or(device::send)(bytes);
         turns::note(bytes);
         Ok(bytes.len())
     }

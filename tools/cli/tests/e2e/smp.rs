@@ -187,7 +187,9 @@ fn input_arrives_by_interrupt_and_more_than_the_buffer_holds_is_kept() {
     let machines = [GIC_V2, GIC_V3].map(Machine::new);
     for machine in machines.into_iter().chain([3, 4].map(Machine::pi)) {
         let running = machine.option("-append", "input").boot(&image);
-        let running = running.answer("with no input: Err(Alert)\n", &text);
+        let running = running.answer("with no input: Err(Alert)\n", &text[..1]);
+        // An emulated UART holds input back, where a real one would overrun during the printing.
+        let running = running.answer("still in the UART: Ok(false)\n", &text[1..]);
         running.until_off().exits(0).prints(&[&text]);
     }
 }
