@@ -35,6 +35,18 @@ ON_EVERY_CORE(mutexes_keep_other_cores_out) {
     CHECK(counts[0] == 100 * cores && counts[1] == 100 * cores);
 }
 
+ON_EVERY_CORE(a_condition_passes_the_turn) {
+    static std::mutex mutex;
+    static std::condition_variable changed;
+    static int turn;
+    int number = cores - 1 - meet(cores);
+    std::unique_lock<std::mutex> held(mutex);
+    CHECK(!changed.wait_for(held, std::chrono::milliseconds(1), [] { return false; }));
+    changed.wait(held, [&] { return turn == number; });
+    CHECK(turn++ == number && !mutex.try_lock());
+    changed.notify_all();
+}
+
 // Work that ends only when all cores want it, and that fails the first time.
 struct Contested {
     std::atomic<int> wanting, runs;

@@ -101,6 +101,7 @@ macro_rules! on_every_core_in_cxx {
 
 on_every_core_in_cxx! {
     mutexes_keep_other_cores_out
+    a_condition_passes_the_turn
     one_core_initialises_while_the_others_wait
     each_core_has_its_own_exceptions
     wide_atomics_lose_no_update

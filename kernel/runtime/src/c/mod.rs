@@ -27,6 +27,7 @@ macro_rules! forward {
 
 mod atomic;
 mod complex;
+mod condition;
 mod device;
 mod errno;
 pub mod exit;

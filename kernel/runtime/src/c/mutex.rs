@@ -19,7 +19,7 @@ const ADAPTIVE: c_int = 3;
 
 /// The start of `pthread_mutex_t`. Only the holder touches the cells.
 #[repr(C)]
-struct Mutex {
+pub struct Mutex {
     /// The id of the thread that holds it, or zero.
     holder: AtomicU32,
     /// How many times the holder has locked it again.
@@ -86,7 +86,7 @@ extern "C" fn pthread_mutex_destroy(mutex: &Mutex) -> c_int {
 }
 
 #[export]
-extern "C" fn pthread_mutex_lock(mutex: &Mutex) -> c_int {
+pub extern "C" fn pthread_mutex_lock(mutex: &Mutex) -> c_int {
     let masked = mutex.guards_exception_pool().then(IrqsMasked::new);
     let error = mutex.lock(|| {
         thread::refuse_to_wait_for(mutex.holder.load(Relaxed), "a mutex");
@@ -102,7 +102,7 @@ extern "C" fn pthread_mutex_lock(mutex: &Mutex) -> c_int {
 }
 
 #[export]
-extern "C" fn pthread_mutex_unlock(mutex: &Mutex) -> c_int {
+pub extern "C" fn pthread_mutex_unlock(mutex: &Mutex) -> c_int {
     if !mutex.is_held_here() {
         return EPERM;
     }

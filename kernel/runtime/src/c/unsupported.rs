@@ -44,9 +44,7 @@ unsupported! {
         __strcoll_l __strxfrm_l __wcscoll_l __wcsxfrm_l __strftime_l __wcsftime_l __strtod_l
         __strtof_l strtold_l swprintf vswprintf wprintf mbstowcs wcstombs;
     "threads":
-        pthread_create pthread_join pthread_detach pthread_cond_wait pthread_cond_timedwait
-        pthread_cond_clockwait pthread_cond_signal pthread_cond_broadcast pthread_cond_destroy
-        get_nprocs;
+        pthread_create pthread_join pthread_detach get_nprocs;
     "operating system":
         syscall fork execve system getpid kill raise signal sigaction mmap munmap dlopen dladdr socket
         getentropy getrandom arc4random;
