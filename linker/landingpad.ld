@@ -1,6 +1,6 @@
 /* The layout of a Landing Pad image. It is linked at 0 and relocates itself to where it is loaded.
 
-   In the file:  code | data | constants, ending in the unwind tables
+   In the file:  code and its LSDAs | data | constants, ending in the unwind tables
    Behind it:    bss | guard | fault stack | page tables | guard | main stack
 
    Each bar is a change of permissions, and so a page boundary. */
@@ -30,15 +30,17 @@ SECTIONS
     . = 0;
     .head : { __executable_start = .; KEEP(*(.landingpad_head)) } :text
     .note.gnu.build-id : { KEEP(*(.note.gnu.build-id)) } :text :note
-    /* The vectors need 2 KiB alignment. The entry code fills the room before them. */
-    .entry : { KEEP(*(.landingpad_entry)) } :text
+    /* The vectors need 2 KiB alignment. The entry code, memcpy and memset fill the room before them. */
+    .entry : { KEEP(*(.landingpad_entry)) *(.text.memcpy .text.memset) } :text
     .vectors : { KEEP(*(.landingpad_vectors)) } :text
     .text : { *(.text .text.*) __etext = .; } :text
+    .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) } :text
 
     .data : ALIGN(4K) {
         __data_start = .;
-        /* All of .data.* but .data.rel.ro*, which a pattern cannot say more briefly. */
-        *(.data .data.[!r]* .data.r .data.r[!e]* .data.re .data.re[!l]*)
+        /* All of .data.* but .data.DW.* and .data.rel.ro*, which a pattern cannot say more briefly. */
+        *(.data.D .data.D[!W]* .data.DW .data.DW[!.]*)
+        *(.data .data.[!rD]* .data.r .data.r[!e]* .data.re .data.re[!l]*)
         *(.data.rel .data.rel[!.]* .data.rel.[!r]* .data.rel.r .data.rel.r[!o]* .data.rel.ro[!.]*)
     } :data
 
@@ -51,7 +53,7 @@ SECTIONS
         QUAD(MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))
         *(.rodata .rodata.*)
     } :rodata
-    .data.rel.ro : { *(.data.rel.ro .data.rel.ro.*) }
+    .data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .data.DW.*) }
     .got : { *(.got .got.plt) }
     .init_array : ALIGN(8) {
         __init_array_start = .;
@@ -75,7 +77,6 @@ SECTIONS
     .tbss : { *(.tbss .tbss.*) } :rodata :tls
     .relr.dyn : ALIGN(8) { __relr_start = .; *(.relr.dyn) __relr_end = .; } :rodata
     .rela.dyn : ALIGN(8) { __rela_start = .; *(.rela.dyn) __rela_end = .; }
-    .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
 
     /* Last in the file, so that the precomputed table can take their place whatever its size. */
     .eh_frame_hdr : ALIGN(16) { __GNU_EH_FRAME_HDR = .; *(.eh_frame_hdr) } :rodata :eh_frame_hdr

@@ -6,6 +6,7 @@
 use core::fmt;
 
 use crate::Region;
+use crate::tree::Strings;
 
 const MAGIC: u32 = 0xd00d_feed;
 pub(crate) const HEADER_SIZE: usize = 40;
@@ -158,6 +159,53 @@ fn check_structure(block: &[u8], start: usize, names: usize) -> Result<(), TreeE
         }
         at = at.next_multiple_of(4);
         previous = token;
+    }
+}
+
+/// The names and values of a node's properties, in a checked tree.
+///
+/// Reading properties is most of a boot. Through `fdt`, which checks each again, it takes five
+/// times as long.
+pub(crate) struct Properties<'a> {
+    rest: &'a [u8],
+    strings: &'a [u8],
+}
+
+impl<'a> Properties<'a> {
+    /// Those of the node whose name starts at `offset`, or else of the root.
+    pub fn new(blob: &'a [u8], offset: Option<usize>) -> Self {
+        let from = |offset| blob.get(offset..).unwrap_or_default();
+        let mut rest = from(offset.unwrap_or_else(|| field(blob, STRUCTURE_OFFSET)));
+        // A name is padded to whole words, and its NUL is in the last of them.
+        let mut in_name = offset.is_some();
+        while let Some((&word, after)) = rest.split_first_chunk::<4>() {
+            rest = after;
+            if in_name && word.contains(&0) {
+                break;
+            }
+            in_name |= u32::from_be_bytes(word) == BEGIN_NODE;
+        }
+        let strings = from(field(blob, STRINGS_OFFSET));
+        Self { rest, strings }
+    }
+}
+
+impl<'a> Iterator for Properties<'a> {
+    type Item = (&'a [u8], &'a [u8]);
+
+    #[inline(never)]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match word(self.rest, 0)? {
+                PROPERTY => break,
+                NOP => self.rest = self.rest.get(4..)?,
+                _ => return None,
+            }
+        }
+        let (size, name) = (field(self.rest, 4), field(self.rest, 8));
+        let value = self.rest.get(12..12 + size)?;
+        self.rest = self.rest.get(12 + size.next_multiple_of(4)..)?;
+        Some((Strings(self.strings.get(name..)?).next()?, value))
     }
 }
 

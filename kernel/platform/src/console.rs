@@ -118,15 +118,16 @@ impl<'a> Tree<'a> {
         let chosen = self.root().child("chosen");
         chosen
             .and_then(|chosen| stdout(&chosen))
+            .and_then(|path| reachable(self, path))
             .or_else(|| reachable(self, "serial0"))
     }
 }
 
-fn stdout<'a>(chosen: &Node<'a>) -> Option<Node<'a>> {
+fn stdout<'a>(chosen: &Node<'a>) -> Option<&'a str> {
     let path = chosen
         .string("stdout-path")
         .or_else(|| chosen.string("linux,stdout-path"))?;
-    reachable(chosen.tree(), split_at_byte(path, b':').0)
+    Some(split_at_byte(path, b':').0)
 }
 
 #[inline(never)]
@@ -146,12 +147,20 @@ pub(crate) fn serves_bluetooth(uart: &Node<'_>) -> bool {
 pub(crate) fn choose<'a>(
     tree: Tree<'a>,
     chosen: Option<&Node<'a>>,
-    spare: Option<Uart>,
+    spare: Option<&(Node<'a>, Uart)>,
 ) -> Option<Uart> {
-    let named = match chosen.and_then(stdout) {
+    let path = chosen.and_then(stdout);
+    // Where this holds, it saves a second walk along the root's children.
+    if let (Some(path), Some((node, uart))) = (path, spare)
+        && node.is_at_top(path)
+    {
+        return Some(*uart);
+    }
+    let named = match path.and_then(|path| reachable(tree, path)) {
         Some(node) => Some(node),
         // Mainline Raspberry Pi trees give `serial0` to Bluetooth.
         None => Some(reachable(tree, "serial0")?).filter(|node| !serves_bluetooth(node)),
     };
-    named.and_then(|node| Uart::from_node(&node)).or(spare)
+    let uart = named.and_then(|node| Uart::from_node(&node));
+    uart.or(spare.map(|&(_, uart)| uart))
 }

@@ -96,7 +96,7 @@ struct Found<'a> {
     gpio: Option<Region>,
     pl011: Option<Uart>,
     mini: Option<Uart>,
-    spare: Option<Uart>,
+    spare: Option<(Node<'a>, Uart)>,
 }
 
 impl<'a> Platform<'a> {
@@ -133,7 +133,7 @@ impl<'a> Platform<'a> {
         if let Some(chosen) = &found.chosen {
             platform.read_chosen(chosen);
         }
-        platform.uart = console::choose(tree, found.chosen.as_ref(), found.spare);
+        platform.uart = console::choose(tree, found.chosen.as_ref(), found.spare.as_ref());
         platform.pin_mux = found.gpio.map(|gpio| PinMux {
             register: gpio.base.wrapping_add(4),
             pl011: found.pl011,
@@ -180,12 +180,12 @@ impl<'a> Platform<'a> {
     fn visit(&mut self, node: &Node<'a>, parent: &Node<'a>, found: &mut Found<'a>) -> bool {
         let (mut compatible, mut enabled, mut is_memory, mut is_bus) =
             (&[][..], true, false, false);
-        for (name, value) in node.properties() {
+        for (name, value) in node.raw_properties() {
             match name {
-                "compatible" => compatible = value,
-                "status" => enabled = is_okay(value),
-                "device_type" => is_memory = lists(value, "memory"),
-                "ranges" => is_bus = true,
+                b"compatible" => compatible = value,
+                b"status" => enabled = is_okay(value),
+                b"device_type" => is_memory = lists(value, "memory"),
+                b"ranges" => is_bus = true,
                 _ => {}
             }
         }
@@ -240,15 +240,15 @@ impl<'a> Platform<'a> {
 
     fn read_chosen(&mut self, chosen: &Node<'a>) {
         let (mut start, mut end) = (None, 0);
-        for (name, value) in chosen.properties() {
+        for (name, value) in chosen.raw_properties() {
             match name {
-                "bootargs" => match str::from_utf8(Strings(value).next().unwrap_or(value)) {
+                b"bootargs" => match str::from_utf8(Strings(value).next().unwrap_or(value)) {
                     Ok(text) => self.bootargs = text,
                     Err(error) => self.defect = Some(Defect::Bootargs(error.valid_up_to())),
                 },
-                "linux,initrd-start" => start = Some(number(value)),
-                "linux,initrd-end" => end = number(value),
-                "landingpad,loader" => self.from_loader = true,
+                b"linux,initrd-start" => start = Some(number(value)),
+                b"linux,initrd-end" => end = number(value),
+                b"landingpad,loader" => self.from_loader = true,
                 _ => {}
             }
         }
@@ -291,8 +291,8 @@ enum List {
     NoMap,
 }
 
-impl Found<'_> {
-    fn note_uart(&mut self, node: &Node<'_>, uart: Uart, enabled: bool) {
+impl<'a> Found<'a> {
+    fn note_uart(&mut self, node: &Node<'a>, uart: Uart, enabled: bool) {
         // The pin mux shows what the firmware set up, whatever the node's status says.
         match uart.kind {
             UartKind::Mini => self.mini = Some(uart),
@@ -303,7 +303,7 @@ impl Found<'_> {
             _ => {}
         }
         if enabled && self.spare.is_none() && !console::serves_bluetooth(node) {
-            self.spare = Some(uart);
+            self.spare = Some((*node, uart));
         }
     }
 }

@@ -7,7 +7,7 @@ use core::fmt;
 
 use fdt::parsing::{NoPanic, unaligned::UnalignedParser};
 
-use crate::blob::{self, MAX_DEPTH, TreeError};
+use crate::blob::{self, MAX_DEPTH, Properties, TreeError};
 
 type Parser<'a> = (UnalignedParser<'a>, NoPanic);
 type RawNode<'a> = fdt::nodes::Node<'a, Parser<'a>>;
@@ -44,11 +44,7 @@ impl<'a> Tree<'a> {
         else {
             unreachable!()
         };
-        Node {
-            tree: self,
-            raw: root.as_node(),
-            depth: 0,
-        }
+        Node::new(self, &root.as_node(), 0)
     }
 
     /// The node at `path`, enabled or not. The path may start with an alias, as `serial0` does,
@@ -101,9 +97,24 @@ pub struct Node<'a> {
     tree: Tree<'a>,
     raw: RawNode<'a>,
     depth: usize,
+    name: &'a str,
+    unit_address: Option<&'a str>,
 }
 
 impl<'a> Node<'a> {
+    #[inline(never)]
+    fn new(tree: Tree<'a>, raw: &RawNode<'a>, depth: usize) -> Self {
+        let names = raw.name().map(|name| (name.name, name.unit_address));
+        let (name, unit_address) = names.unwrap_or_default();
+        Self {
+            tree,
+            raw: *raw,
+            depth,
+            name,
+            unit_address,
+        }
+    }
+
     /// The tree that the node is part of.
     pub fn tree(&self) -> Tree<'a> {
         self.tree
@@ -111,26 +122,34 @@ impl<'a> Node<'a> {
 
     /// The name without the unit address: `serial` for `serial@7e201000`.
     pub fn name(&self) -> &'a str {
-        self.names().0
+        self.name
     }
 
-    #[inline(never)]
-    fn names(&self) -> (&'a str, Option<&'a str>) {
-        self.raw
-            .name()
-            .map_or(("", None), |name| (name.name, name.unit_address))
+    /// Whether the node is a child of the root, and `path` spells its name out.
+    pub(crate) fn is_at_top(&self, path: &str) -> bool {
+        let names = path.strip_prefix('/').map(|name| split_at_byte(name, b'@'));
+        self.depth == 1 && names == Some((self.name, self.unit_address.unwrap_or("")))
     }
 
     /// Every property's name and value.
     pub fn properties(&self) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
-        Properties(self.raw.properties().ok().map(|list| list.iter()))
+        let text = |name| str::from_utf8(name).unwrap_or("");
+        self.raw_properties()
+            .map(move |(name, value)| (text(name), value))
+    }
+
+    #[inline(never)]
+    pub(crate) fn raw_properties(&self) -> Properties<'a> {
+        let blob = self.tree.blob;
+        let offset = (self.depth > 0).then(|| self.position() - blob.as_ptr().addr());
+        Properties::new(blob, offset)
     }
 
     /// The value of the property `name`.
     #[inline(never)]
     pub fn property(&self, name: &str) -> Option<&'a [u8]> {
-        self.properties()
-            .find(|property| property.0 == name)
+        self.raw_properties()
+            .find(|property| property.0 == name.as_bytes())
             .map(|property| property.1)
     }
 
@@ -173,9 +192,8 @@ impl<'a> Node<'a> {
         let (base, unit) = split_at_byte(name, b'@');
         let mut loose = None;
         for child in self.children() {
-            let (child_base, child_unit) = child.names();
-            if child_base == base {
-                if child_unit.unwrap_or("") == unit {
+            if child.name == base {
+                if child.unit_address.unwrap_or("") == unit {
                     return Some(child);
                 } else if unit.is_empty() && loose.is_none() {
                     loose = Some(child);
@@ -190,11 +208,7 @@ impl<'a> Node<'a> {
     pub fn parent(&self) -> Option<Self> {
         let depth = self.depth.checked_sub(1)?;
         if let Some(raw) = self.raw.parent() {
-            return Some(Self {
-                raw,
-                depth,
-                ..*self
-            });
+            return Some(Self::new(self.tree, &raw, depth));
         }
         // `fdt` remembers one level only. A node's ancestor is the last node of that depth that
         // starts before it.
@@ -250,7 +264,7 @@ impl fmt::Display for Node<'_> {
         if parent.depth > 0 {
             parent.fmt(f)?;
         }
-        match self.names() {
+        match (self.name, self.unit_address) {
             (name, Some(unit)) => write!(f, "/{name}@{unit}"),
             (name, None) => write!(f, "/{name}"),
         }
@@ -263,21 +277,7 @@ impl fmt::Debug for Node<'_> {
     }
 }
 
-// The iterators below are named types whose `next` is not inlined, so that the image holds one
-// copy of `fdt`'s parser.
-
-struct Properties<'a>(Option<fdt::nodes::NodePropertiesIter<'a, Parser<'a>>>);
-
-impl<'a> Iterator for Properties<'a> {
-    type Item = (&'a str, &'a [u8]);
-
-    #[inline(never)]
-    fn next(&mut self) -> Option<Self::Item> {
-        let property = self.0.as_mut()?.next()?.ok()?;
-        Some((property.name, property.value))
-    }
-}
-
+/// A named type whose `next` is not inlined, so that the image holds one copy of `fdt`'s parser.
 struct Children<'a> {
     tree: Tree<'a>,
     raw: Option<fdt::nodes::NodeChildrenIter<'a, Parser<'a>>>,
@@ -301,11 +301,7 @@ impl<'a> Iterator for Children<'a> {
     #[inline(never)]
     fn next(&mut self) -> Option<Node<'a>> {
         let raw = self.raw.as_mut()?.next()?.ok()?;
-        Some(Node {
-            tree: self.tree,
-            raw,
-            depth: self.depth,
-        })
+        Some(Node::new(self.tree, &raw, self.depth))
     }
 }
 

@@ -19,7 +19,7 @@ unsafe extern "C-unwind" {
 ///
 /// Until the last step all memory is Device memory: an unaligned access faults, and an atomic
 /// read-modify-write may never succeed. Nothing that this calls may take a lock or allocate.
-pub extern "C" fn before_mmu(tree_address: usize, entry_level: u8) {
+pub extern "C-unwind" fn before_mmu(tree_address: usize, entry_level: u8) {
     console::use_early_uart();
     let mut platform = Platform::discover(read_tree(tree_address));
     console::use_discovered_uart(&mut platform);

@@ -69,7 +69,7 @@ fn say_cause(trap: &Trap<'_>) {
             if syndrome.is_data_abort() && stack.is_guard(trap.far as usize) {
                 say(format_args!(
                     "stack overflow (the stack has {} KiB): ",
-                    stack.size() >> 10
+                    stack.size() as u64 >> 10
                 ));
             } else if syndrome.has_address() && trap.far < 4096 {
                 say(format_args!("null pointer: "));
@@ -90,7 +90,7 @@ fn say_registers(trap: &Trap<'_>) {
     ));
     for (number, value) in x.iter().enumerate() {
         let before = if number % 3 == 0 { "\n" } else { " " };
-        let padding = if number < 10 { "  " } else { " " };
+        let (padding, number) = (if number < 10 { "  " } else { " " }, number as u64);
         say(format_args!(
             "{before}{padding}x{number} {:#018x}",
             *value as u64

@@ -78,6 +78,8 @@ static FRONT: BootCell<&dyn Front> = BootCell::new();
 pub(crate) unsafe fn set_front(front: &'static dyn Front) {
     let _masked = IrqsMasked::new();
     if FRONT.get().is_none() {
+        // Seeing the only value that is ever stored, LTO would link it into every program.
+        let front = core::hint::black_box(front);
         // SAFETY: Nothing else runs, and nothing has been given a reference.
         unsafe { FRONT.set(front) };
     }
@@ -104,14 +106,26 @@ fn corrupt() -> ! {
     ))
 }
 
+#[inline(never)]
+fn allocate_in_main(layout: Layout) -> Option<NonNull<u8>> {
+    locked(|heaps| heaps.main.allocate(layout))
+}
+
+/// # Safety
+///
+/// `block` must be a block of the main heap that is being freed, with its layout.
+#[inline(never)]
+unsafe fn free_in_main(block: NonNull<u8>, layout: Layout) {
+    // SAFETY: The contract is the same.
+    locked(|heaps| unsafe { heaps.main.deallocate(block, layout) });
+}
+
 #[cold]
 fn allocate_when_full(layout: Layout) -> Option<NonNull<u8>> {
     if let Some(front) = FRONT.get() {
         // SAFETY: The front gives up blocks of the main heap, with their layouts.
-        front.drain(&|block, layout| {
-            locked(|heaps| unsafe { heaps.main.deallocate(block, layout) })
-        });
-        if let Some(block) = locked(|heaps| heaps.main.allocate(layout)) {
+        front.drain(&|block, layout| unsafe { free_in_main(block, layout) });
+        if let Some(block) = allocate_in_main(layout) {
             return Some(block);
         }
     }
@@ -127,7 +141,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         (FRONT.get().and_then(|front| front.take(layout)))
-            .or_else(|| locked(|heaps| heaps.main.allocate(layout)))
+            .or_else(|| allocate_in_main(layout))
             .or_else(|| allocate_when_full(layout))
             .map_or(ptr::null_mut(), NonNull::as_ptr)
     }
@@ -142,7 +156,7 @@ unsafe impl GlobalAlloc for Allocator {
             if from_reserve {
                 locked(|heaps| heaps.reserve.deallocate(block, layout));
             } else if !FRONT.get().is_some_and(|front| front.keep(block, layout)) {
-                locked(|heaps| heaps.main.deallocate(block, layout));
+                free_in_main(block, layout);
             }
         }
     }

@@ -32,12 +32,17 @@ static STARTING: Cell<bool> = Cell::new(false);
 /// [`ForeignException`](crate::exception::ForeignException). Only an [`Alert`] passes outward.
 #[inline]
 pub fn catch_unwind<R>(body: impl FnOnce() -> R) -> Result<R, Box<dyn Any + Send>> {
-    raise::intercept(body).map_err(|caught| {
+    // Apart, so that the caller saves no registers for it while nothing is thrown.
+    #[cold]
+    #[inline(never)]
+    fn handle(caught: raise::Caught) -> Box<dyn Any + Send> {
         if caught.is::<Alert>() {
             caught.rethrow();
         }
         caught.into_payload()
-    })
+    }
+
+    raise::intercept(body).map_err(handle)
 }
 
 /// Like [`catch_unwind`], but it stops an alert too.

@@ -2,11 +2,10 @@
 //!
 //! It holds what the failure path needs, which cannot count on thread-local storage.
 
-use core::cell::Cell;
+use core::cell::{Cell, UnsafeCell};
 use core::ptr;
 
 use crate::arch::cpu::{self, IrqsMasked};
-use crate::image;
 
 /// The size of the unmapped range below a program's stack.
 pub const STACK_GUARD: usize = 64 << 10;
@@ -111,22 +110,20 @@ impl Drop for Masked {
 
 /// The boot core's record.
 #[repr(transparent)]
-pub struct BootCore(Core);
+pub struct BootCore(UnsafeCell<Core>);
 
 // SAFETY: The field is private. It is reached only through the boot core's own TPIDR_EL1.
 unsafe impl Sync for BootCore {}
 
-pub static BOOT_CORE: BootCore = BootCore(Core::new(
-    0,
-    Stack {
-        bottom: &raw const image::__stack_bottom,
-        top: &raw const image::__stack_top,
-    },
-    Stack {
-        bottom: &raw const image::__fault_stack_bottom,
-        top: &raw const image::__fault_stack_top,
-    },
-));
+/// The entry code fills in the stacks. As zeros it lies in bss, and a small program, which has no
+/// other initialised data, is a page shorter.
+pub static BOOT_CORE: BootCore = {
+    let unset = Stack {
+        bottom: ptr::null(),
+        top: ptr::null(),
+    };
+    BootCore(UnsafeCell::new(Core::new(0, unset, unset)))
+};
 
 /// The record of the core that calls this.
 #[inline]

@@ -1,5 +1,7 @@
 //! Rows: how to recover the caller's registers at any one instruction.
 
+use core::hint::black_box;
+
 use crate::bytes::Bytes;
 use crate::format::{WORD, op, run, unzigzag};
 use crate::{Function, Registers};
@@ -21,7 +23,8 @@ pub enum Rule {
 }
 
 /// The rules that hold at one instruction.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+// `Copy`, so that a copy is one `memcpy`: field by field it takes a kilobyte of code each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Row {
     /// The column that the CFA is an offset from.
     pub cfa_base: u8,
@@ -134,16 +137,18 @@ impl Function<'_> {
         let mut remaining = (address as u32).wrapping_sub(self.start) / WORD;
         let (words, position) = (self.words, self.script);
         let mut script = Bytes { words, position };
-        let (mut row, mut remembered) = (Row::entry(), Row::entry());
+        // Hidden from the optimiser, which would write out a store for each column.
+        let entry = black_box(&const { Row::entry() });
+        let (mut row, mut remembered) = (*entry, *entry);
         loop {
             let mut advance = 0;
             match script.byte()? {
                 op::END => break,
                 byte @ 1..=op::ADVANCE_MAX => advance = byte.into(),
                 op::ADVANCE => advance = script.number()?,
-                op::RESET => row = Row::entry(),
-                op::REMEMBER => remembered = row.clone(),
-                op::RECALL => row = remembered.clone(),
+                op::RESET => row = *entry,
+                op::REMEMBER => remembered = row,
+                op::RECALL => row = remembered,
                 op::TOGGLE_SIGNED => row.signed = !row.signed,
                 op::INTERRUPT => row.interrupt = true,
                 op::RETURN_COLUMN => row.return_column = script.byte()?,

@@ -83,16 +83,14 @@ impl Sites<'_> {
     pub fn at(&self, address: u64) -> Option<Site> {
         let offset = address.wrapping_sub(self.code_start.into());
         let block = usize::try_from(offset / u64::from(entry::BLOCK_SIZE)).ok()?;
-        let mut position = *self.blocks.get(block)? as usize;
+        let position = *self.blocks.get(block)? as usize;
         // `LAST` is the top field, so whole words compare as it does.
         let wanted = entry::LAST.wrap(offset as u32 / WORD);
-        let entry = loop {
-            let entry = *self.words.get(position)?;
-            if entry >= wanted {
-                break entry;
-            }
-            position += 1;
-        };
+        let &entry = self
+            .words
+            .get(position..)?
+            .iter()
+            .find(|&&it| it >= wanted)?;
         if entry & entry::HAS_DETAIL != 0 {
             return self.detail(entry::DETAIL.get(entry) as usize);
         }

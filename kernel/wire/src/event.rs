@@ -21,12 +21,15 @@ pub fn write(out: &mut dyn Write, words: fmt::Arguments<'_>) -> fmt::Result {
 
     impl Write for Summing<'_> {
         fn write_str(&mut self, text: &str) -> fmt::Result {
-            text.chars().try_for_each(|character| {
-                let mut bytes = [0; 4];
-                let text = character.max(' ').encode_utf8(&mut bytes);
-                self.1 = text.bytes().fold(self.1, checksum);
-                self.0.write_str(text)
-            })
+            text.chars().try_for_each(|it| self.write_char(it))
+        }
+
+        #[inline(never)]
+        fn write_char(&mut self, character: char) -> fmt::Result {
+            let mut bytes = [0; 4];
+            let text = character.max(' ').encode_utf8(&mut bytes);
+            self.1 = text.bytes().fold(self.1, checksum);
+            self.0.write_str(text)
         }
     }
 

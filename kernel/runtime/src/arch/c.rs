@@ -8,7 +8,6 @@ use aarch64_cpu::registers::{ID_AA64ISAR0_EL1, Readable};
 
 use crate::fatal;
 
-global_asm!(include_str!("mem.s"));
 global_asm!(include_str!("setjmp.s"), dead_frame = sym dead_frame);
 
 extern "C" fn dead_frame() -> ! {

@@ -1,6 +1,7 @@
 //! The image's first instructions. They do what Rust cannot: relocate, clear bss, find a stack.
 
 use core::arch::global_asm;
+use core::mem::offset_of;
 
 use landingpad_linker::{ARM64_FLAGS, ARM64_MAGIC, MAGIC, Unwinder, VERSION};
 
@@ -23,6 +24,8 @@ global_asm!(
     VERSION = const VERSION,
     UNWINDER = const UNWINDER as u8,
     BOOT_CORE = sym per_core::BOOT_CORE,
+    STACK = const offset_of!(per_core::Core, stack),
+    FAULT_STACK = const offset_of!(per_core::Core, fault_stack),
     before_mmu = sym boot::before_mmu,
     after_mmu = sym boot::after_mmu,
 );

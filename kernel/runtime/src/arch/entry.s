@@ -99,11 +99,17 @@ landingpad_entry:
     stp     xzr, xzr, [x0], #32
     b       10b
 
-    // From here on a fault is reported. The fault stack serves until the MMU is on.
 11: address x0, {BOOT_CORE}
+    address x1, __stack_bottom
+    address x2, __stack_top
+    stp     x1, x2, [x0, #{STACK}]
+    address x1, __fault_stack_bottom
+    address x2, __fault_stack_top
+    stp     x1, x2, [x0, #{FAULT_STACK}]
+
+    // From here on a fault is reported. The fault stack serves until the MMU is on.
     msr     tpidr_el1, x0
-    address x0, __fault_stack_top
-    mov     sp, x0
+    mov     sp, x2
     mov     x29, xzr
     mov     x0, x19
     mov     x1, x20

@@ -1,6 +1,6 @@
 //! The table unwinder's way out of a frame, and into a landing pad.
 
-use core::arch::asm;
+use core::arch::{asm, naked_asm};
 
 use landingpad_unwind::Registers;
 
@@ -11,53 +11,70 @@ const _: () = assert!(Registers::SP == 31 && Registers::PC == 32);
 /// own arguments, of which there may be three.
 macro_rules! with_callers_registers {
     ($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:path) => {
-        const _: unsafe extern "C" fn(&mut Registers, $($type),*) -> $result = $body;
+        const _: unsafe extern "C-unwind" fn(&mut Registers, $($type),*) -> $result = $body;
 
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
             core::arch::naked_asm!(
                 ".cfi_startproc",
-                "mov x9, sp",
-                "sub sp, sp, #352",
-                ".cfi_def_cfa_offset 352",
-                "str x30, [sp, #344]",
-                ".cfi_offset x30, -8",
-                // A call preserves none of x0-x18.
-                "movi v0.2d, #0",
-                "stp q0, q0, [sp]",
-                "stp q0, q0, [sp, #4 * 8]",
-                "stp q0, q0, [sp, #8 * 8]",
-                "stp q0, q0, [sp, #12 * 8]",
-                "stp q0, q0, [sp, #16 * 8]",
-                "stp x19, x20, [sp, #19 * 8]",
-                "stp x21, x22, [sp, #21 * 8]",
-                "stp x23, x24, [sp, #23 * 8]",
-                "stp x25, x26, [sp, #25 * 8]",
-                "stp x27, x28, [sp, #27 * 8]",
-                "stp x29, x30, [sp, #29 * 8]",
-                "stp x9, x30, [sp, #31 * 8]",
-                "stp d8, d9, [sp, #33 * 8]",
-                "stp d10, d11, [sp, #35 * 8]",
-                "stp d12, d13, [sp, #37 * 8]",
-                "stp d14, d15, [sp, #39 * 8]",
-                "mov x3, x2",
-                "mov x2, x1",
-                "mov x1, x0",
-                "mov x0, sp",
-                "bl {body}",
-                "ldr x30, [sp, #344]",
-                "add sp, sp, #352",
-                ".cfi_def_cfa_offset 0",
-                ".cfi_restore x30",
-                "ret",
+                "adrp x10, {body}",
+                "add x10, x10, :lo12:{body}",
+                "b {capture}",
                 ".cfi_endproc",
                 body = sym $body,
+                capture = sym $crate::arch::landing::capture,
             )
         }
     };
 }
 pub(crate) use with_callers_registers;
+
+/// The rest of each function that [`with_callers_registers`] defines.
+///
+/// # Safety
+///
+/// x10 must hold the body, and all else be as that function was entered.
+#[unsafe(naked)]
+pub unsafe extern "C-unwind" fn capture() {
+    naked_asm!(
+        ".cfi_startproc",
+        "mov x9, sp",
+        "sub sp, sp, #352",
+        ".cfi_def_cfa_offset 352",
+        "str x30, [sp, #344]",
+        ".cfi_offset x30, -8",
+        // A call preserves none of x0-x18.
+        "movi v0.2d, #0",
+        "stp q0, q0, [sp]",
+        "stp q0, q0, [sp, #4 * 8]",
+        "stp q0, q0, [sp, #8 * 8]",
+        "stp q0, q0, [sp, #12 * 8]",
+        "stp q0, q0, [sp, #16 * 8]",
+        "stp x19, x20, [sp, #19 * 8]",
+        "stp x21, x22, [sp, #21 * 8]",
+        "stp x23, x24, [sp, #23 * 8]",
+        "stp x25, x26, [sp, #25 * 8]",
+        "stp x27, x28, [sp, #27 * 8]",
+        "stp x29, x30, [sp, #29 * 8]",
+        "stp x9, x30, [sp, #31 * 8]",
+        "stp d8, d9, [sp, #33 * 8]",
+        "stp d10, d11, [sp, #35 * 8]",
+        "stp d12, d13, [sp, #37 * 8]",
+        "stp d14, d15, [sp, #39 * 8]",
+        "mov x3, x2",
+        "mov x2, x1",
+        "mov x1, x0",
+        "mov x0, sp",
+        "blr x10",
+        "ldr x30, [sp, #344]",
+        "add sp, sp, #352",
+        ".cfi_def_cfa_offset 0",
+        ".cfi_restore x30",
+        "ret",
+        ".cfi_endproc",
+    )
+}
 
 /// Continues `frame` at `pad`, with `data` in x0 to x3.
 ///

@@ -1,4 +1,4 @@
-// memcpy, memmove, memset and memcmp, for C and C++ and for all else in a program that has them.
+// memcpy, memmove, memset and memcmp, for every language.
 //
 // The fast paths use unaligned accesses, which fault while the MMU is off. A core gets its thread
 // pointer only after its MMU is on, so each routine takes an aligned path until TPIDR_EL0 is set.
@@ -108,7 +108,7 @@ function memmove
     stur    q16, [x5, #-16]
     ret
 
-    // By words if everything is a multiple of eight, and by bytes if not.
+    // By words if both addresses are multiples of eight, and the rest by bytes.
 .Lcopy_aligned:
     cbz     x2, 4f
     sub     x3, x0, x1
@@ -116,19 +116,19 @@ function memmove
     b.lo    3f
     mov     x6, x0
     orr     x3, x0, x1
-    orr     x3, x3, x2
     tst     x3, #7
     b.ne    2f
+    lsr     x3, x2, #3
+    cbz     x3, 2f
 1:  ldr     x7, [x1], #8
     str     x7, [x6], #8
-    cmp     x6, x5
+    subs    x3, x3, #1
     b.ne    1b
-    ret
-2:  ldrb    w7, [x1], #1
+2:  cmp     x6, x5
+    b.eq    4f
+    ldrb    w7, [x1], #1
     strb    w7, [x6], #1
-    cmp     x6, x5
-    b.ne    2b
-    ret
+    b       2b
 3:  ldrb    w7, [x4, #-1]!
     strb    w7, [x5, #-1]!
     cmp     x5, x0

@@ -17,6 +17,8 @@ pub mod secondary;
 pub mod smccc;
 mod vectors;
 
+core::arch::global_asm!(include_str!("mem.s"));
+
 pub use entry::park;
 pub use registers::Registers;
 pub use vectors::{Trap, TrapKind};

@@ -35,10 +35,14 @@ pub fn throw<T: Any + Send>(value: T) -> ! {
 /// Runs `body`, and returns the `T` that is thrown out of it. Any other exception passes outward.
 #[inline]
 pub fn catch<T: Any, R>(body: impl FnOnce() -> R) -> Result<R, T> {
-    raise::intercept(body).map_err(|caught| match caught.take::<T>() {
-        Ok(value) => value,
-        Err(other) => other.rethrow(),
-    })
+    // Apart, so that the caller saves no registers for it while nothing is thrown.
+    #[cold]
+    #[inline(never)]
+    fn handle<T: Any>(caught: raise::Caught) -> T {
+        caught.take().unwrap_or_else(|other| other.rethrow())
+    }
+
+    raise::intercept(body).map_err(handle)
 }
 
 /// Runs `body` and then `cleanup`, exactly once, however `body` ends.

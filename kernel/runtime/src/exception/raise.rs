@@ -124,12 +124,6 @@ pub fn intercept<R, F: FnOnce() -> R>(body: F) -> Result<R, Caught> {
 
     #[inline]
     fn land<R, F>(call: *mut u8, exception: *mut u8) {
-        // libsupc++ counts an exception of ours that `catch (...)` rethrows, and never uncounts it.
-        #[cfg(feature = "cxx")]
-        // SAFETY: The exception has just been caught.
-        if let Some(packet) = unsafe { packet(exception.cast()) } {
-            abi::globals().uncaught.set(packet.cxx_uncaught);
-        }
         // SAFETY: The intrinsic passes on the `Call` below.
         unsafe { (*call.cast::<Call<F, R>>()).exception = exception };
     }
@@ -144,7 +138,7 @@ pub fn intercept<R, F: FnOnce() -> R>(body: F) -> Result<R, Caught> {
     unsafe {
         match core::intrinsics::catch_unwind(enter::<R, F>, (&raw mut call).cast(), land::<R, F>) {
             0 => Ok(call.result.assume_init()),
-            _ => Err(Caught(NonNull::new_unchecked(call.exception.cast()))),
+            _ => Err(Caught::new(call.exception.cast())),
         }
     }
 }
@@ -164,6 +158,26 @@ unsafe fn packet<'a>(exception: *mut UnwindException) -> Option<&'a Packet> {
 }
 
 impl Caught {
+    /// Not inlined with C++, or the function that catches would save a register for this on entry.
+    ///
+    /// # Safety
+    ///
+    /// `exception` must have just been caught.
+    #[cfg_attr(feature = "cxx", inline(never))]
+    #[cfg_attr(not(feature = "cxx"), inline)]
+    unsafe fn new(exception: *mut UnwindException) -> Self {
+        // SAFETY: The caller owns the exception.
+        unsafe {
+            // libsupc++ counts an exception of ours that `catch (...)` rethrows, and never uncounts it.
+            #[cfg(feature = "cxx")]
+            if let Some(packet) = packet(exception) {
+                abi::globals().uncaught.set(packet.cxx_uncaught);
+            }
+            // Hidden, or the optimiser would see that the argument comes back, and keep it instead.
+            Self(NonNull::new_unchecked(core::hint::black_box(exception)))
+        }
+    }
+
     /// Whether this is a Rust exception that carries a `T`.
     #[inline]
     pub fn is<T: Any>(&self) -> bool {

@@ -90,7 +90,7 @@ pub unsafe fn visit(frame: &mut Registers, actions: Actions, exception: *mut Exc
 /// # Safety
 ///
 /// `frame` must be one of this stack's, and the caller must own `exception`.
-pub unsafe extern "C" fn force(
+pub unsafe extern "C-unwind" fn force(
     frame: &mut Registers,
     exception: *mut Exception,
     stop: Stop,
@@ -130,7 +130,11 @@ pub unsafe extern "C" fn force(
 /// # Safety
 ///
 /// `trace` must be sound to call with `argument`.
-unsafe extern "C" fn walk(frame: &mut Registers, trace: Trace, argument: *mut c_void) -> Reason {
+unsafe extern "C-unwind" fn walk(
+    frame: &mut Registers,
+    trace: Trace,
+    argument: *mut c_void,
+) -> Reason {
     let mut interrupted = false;
     loop {
         let Located {

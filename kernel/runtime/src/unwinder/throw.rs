@@ -14,39 +14,44 @@ with_callers_registers!(_Unwind_Resume_or_Rethrow(exception: *mut Exception) -> 
 /// # Safety
 ///
 /// `frame` must be the thrower's, and it must own `exception`.
-unsafe extern "C" fn raise(frame: &mut Registers, exception: *mut Exception) -> Reason {
+unsafe extern "C-unwind" fn raise(frame: &mut Registers, exception: *mut Exception) -> Reason {
     let Some(&sites) = SITES.get() else {
         return Reason::FATAL_PHASE1_ERROR;
     };
     // Frames that the exception only passes mean nothing to either phase, so both start past them.
     // With no cleanup on the way, the stack is thus walked once.
-    let first = pass(&sites, frame);
-    // SAFETY: The caller vouches for the frame and the exception.
+    let first = loop {
+        match site_of(&sites, frame) {
+            Some(site) if site.action == Action::Pass => leave(&sites, site, frame),
+            other => break other,
+        }
+    };
+    // SAFETY: The caller vouches for the frame and the exception, and the table for the pad.
     unsafe {
         (*exception).stop = None;
-        (*exception).goal = match first.map(|site| site.action) {
-            Some(Action::Catch { .. }) => frame.0[Registers::SP],
-            _ => match search(&sites, first, &mut frame.clone(), exception) {
-                Ok(sp) => sp,
-                Err(reason) => return reason,
-            },
+        if let Some(Action::Catch { pad }) = first.map(|site| site.action) {
+            (*exception).goal = frame.0[Registers::SP];
+            enter(frame, pad, exception);
+        }
+        (*exception).goal = match search(&sites, first, &mut frame.clone(), exception) {
+            Ok(sp) => sp,
+            Err(reason) => return reason,
         };
-        clean_up(&sites, first, frame, exception)
+        clean_up(frame, exception, first.as_ref())
     }
 }
 
 /// # Safety
 ///
 /// `frame` must be that of a landing pad that was given `exception`.
-unsafe extern "C" fn resume(frame: &mut Registers, exception: *mut Exception) -> ! {
+unsafe extern "C-unwind" fn resume(frame: &mut Registers, exception: *mut Exception) -> ! {
     // SAFETY: The caller vouches for the frame and the exception.
     unsafe {
-        if let Some(stop) = (*exception).stop {
-            general::force(frame, exception, stop, (*exception).goal);
-        } else if let Some(&sites) = SITES.get() {
-            clean_up(&sites, pass(&sites, frame), frame, exception);
+        match (*exception).stop {
+            Some(stop) => general::force(frame, exception, stop, (*exception).goal),
+            None => clean_up(frame, exception, None),
         }
-    }
+    };
     fatal::abort(format_args!(
         "an exception met a frame that it cannot unwind"
     ))
@@ -55,7 +60,7 @@ unsafe extern "C" fn resume(frame: &mut Registers, exception: *mut Exception) ->
 /// # Safety
 ///
 /// `frame` must be that of a handler that has caught `exception`.
-unsafe extern "C" fn rethrow(frame: &mut Registers, exception: *mut Exception) -> Reason {
+unsafe extern "C-unwind" fn rethrow(frame: &mut Registers, exception: *mut Exception) -> Reason {
     // SAFETY: The caller vouches for the frame and the exception.
     unsafe {
         match (*exception).stop {
@@ -65,18 +70,10 @@ unsafe extern "C" fn rethrow(frame: &mut Registers, exception: *mut Exception) -
     }
 }
 
-/// Moves `frame` outward to the first frame that an exception may not simply pass, and gives what
-/// is precomputed for that one.
+/// What is precomputed for the call that `frame` is in.
 #[inline(always)]
-fn pass(sites: &Sites<'_>, frame: &mut Registers) -> Option<Site> {
-    let after_first_instruction = base() + 4;
-    loop {
-        let site = sites.at(frame.0[Registers::PC].wrapping_sub(after_first_instruction))?;
-        if site.action != Action::Pass {
-            return Some(site);
-        }
-        leave(sites, site, frame);
-    }
+fn site_of(sites: &Sites<'_>, frame: &Registers) -> Option<Site> {
+    sites.at(frame.0[Registers::PC].wrapping_sub(base() + 4))
 }
 
 #[inline(always)]
@@ -89,6 +86,18 @@ fn leave(sites: &Sites<'_>, site: Site, frame: &mut Registers) {
 #[cold]
 fn corrupt() -> ! {
     fatal::abort(format_args!("an exception met a corrupt stack"))
+}
+
+/// Enters a landing pad that has no clauses to choose between.
+///
+/// # Safety
+///
+/// `frame` must be one of this stack's, and `pad` the landing pad of the call that it is in.
+#[inline(always)]
+unsafe fn enter(frame: &Registers, pad: u32, exception: *mut Exception) -> ! {
+    let data = [exception.expose_provenance() as u64, 0, 0, 0];
+    // SAFETY: The caller vouches for both.
+    unsafe { land(frame, base() + u64::from(pad), data) }
 }
 
 /// Phase 1: finds the SP of the frame that catches, starting at `frame`, whose site is `site`.
@@ -123,54 +132,58 @@ unsafe fn search(
             (Reason::END_OF_STACK, _) => return Err(reason),
             _ => return Err(Reason::FATAL_PHASE1_ERROR),
         }
-        site = pass(sites, frame);
+        site = site_of(sites, frame);
     }
 }
 
-/// Phase 2: enters the next landing pad, starting at `frame`, whose site is `site`. It returns only
-/// if a personality routine contradicts what it said in phase 1.
+/// Phase 2: enters the next landing pad, starting at `frame`, whose site may be `known`. It returns
+/// only if a personality routine contradicts what it said in phase 1.
 ///
 /// # Safety
 ///
 /// `frame` must be one of this stack's, and phase 1 must have found a handler for `exception`.
-#[inline(always)]
+#[inline(never)]
 unsafe fn clean_up(
-    sites: &Sites<'_>,
-    mut site: Option<Site>,
     frame: &mut Registers,
     exception: *mut Exception,
+    mut known: Option<&Site>,
 ) -> Reason {
+    let Some(&sites) = SITES.get() else {
+        return Reason::FATAL_PHASE2_ERROR;
+    };
     // SAFETY: The caller vouches for the frame and the exception, and the table for each pad.
     unsafe {
         loop {
-            let catches = frame.0[Registers::SP] == (*exception).goal;
-            let actions = match catches {
+            let site = known.take().copied().or_else(|| site_of(&sites, frame));
+            let actions = |frame: &Registers| match frame.0[Registers::SP] == (*exception).goal {
                 true => Actions::CLEANUP_PHASE | Actions::HANDLER_FRAME,
                 false => Actions::CLEANUP_PHASE,
             };
-            let reason = match site.map(|site| site.action) {
-                None => general::visit(frame, actions, exception),
-                Some(Action::Pass) => Reason::CONTINUE_UNWIND,
+            let (actions, reason) = match site.map(|site| site.action) {
+                Some(Action::Pass) => (Actions::CLEANUP_PHASE, Reason::CONTINUE_UNWIND),
                 Some(Action::Cleanup { pad } | Action::Catch { pad }) => {
-                    let data = [exception.expose_provenance() as u64, 0, 0, 0];
-                    land(frame, base() + u64::from(pad), data)
+                    enter(frame, pad, exception)
                 }
                 Some(Action::Match { pad, lsda }) => {
+                    let actions = actions(frame);
                     let mut context = stand_in(frame, lsda);
                     let reason = context.ask(sites.cxx_personality(), actions, exception);
                     if reason == Reason::INSTALL_CONTEXT {
                         land(context.frame, base() + u64::from(pad), context.data());
                     }
-                    reason
+                    (actions, reason)
+                }
+                None => {
+                    let actions = actions(frame);
+                    (actions, general::visit(frame, actions, exception))
                 }
             };
-            if reason != Reason::CONTINUE_UNWIND || catches {
+            if reason != Reason::CONTINUE_UNWIND || actions.contains(Actions::HANDLER_FRAME) {
                 return Reason::FATAL_PHASE2_ERROR;
             }
             if let Some(site) = site {
-                leave(sites, site, frame);
+                leave(&sites, site, frame);
             }
-            site = pass(sites, frame);
         }
     }
 }

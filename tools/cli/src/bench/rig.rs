@@ -13,8 +13,8 @@ use crate::machine::{Machine, Options, Received};
 use crate::program::Program;
 use crate::session::{BOOT_PATIENCE, TICK};
 
-/// One instruction is one nanosecond and one cycle.
-const COUNT_INSTRUCTIONS: [&str; 2] = ["-icount", "shift=0"];
+/// One instruction is one nanosecond and one cycle, and no time passes while QEMU starts.
+const COUNT_INSTRUCTIONS: [&str; 2] = ["-icount", "shift=0,sleep=off"];
 
 /// How many times [`BOOT_PATIENCE`] a program may take. The slowest needs a few seconds.
 const PATIENCE: u32 = 15;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -130,9 +130,19 @@ impl Machine for Qemu {
             .arg(bootargs)
             .args(&self.args);
         end_with_us(&mut command);
+        let never_sleeps = |arg: &OsString| arg.as_encoded_bytes().ends_with(b",sleep=off");
+        if self.args.iter().any(never_sleeps) {
+            command.stderr(Stdio::piped());
+        }
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("cannot run {PROGRAM}"))?;
 
+        if let Some(stderr) = child.stderr.take() {
+            // It says this whenever it is idle, as it is while it starts.
+            let lines = BufReader::new(stderr).lines().map_while(Result::ok);
+            let lines = lines.filter(|line| !line.contains("icount sleep disabled"));
+            thread::spawn(move || lines.for_each(|line| eprintln!("{line}")));
+        }
         // Each pipe has a thread, so that a guest that reads no input cannot block us.
         let mut stdout = child.stdout.take().expect("it was piped");
         let (sender, output) = mpsc::sync_channel(256);

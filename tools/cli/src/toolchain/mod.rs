@@ -8,7 +8,7 @@ pub mod sysroot;
 pub mod wrapper;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -20,13 +20,24 @@ pub const TARGET: &str = "aarch64-unknown-none";
 pub const RUST_VERSION: &str = env!("CARGO_PKG_RUST_VERSION");
 
 /// Flags for every crate on the target, `core` included.
-const CODEGEN_FLAGS: [&str; 4] = [
+const CODEGEN_FLAGS: [&str; 5] = [
     "-Cpanic=unwind",
     "-Cforce-unwind-tables=yes",
     "-Crelocation-model=pie",
     // There is one module, so a thread-local is at a fixed distance from TPIDR_EL0.
     "-Ztls-model=local-exec",
+    // And any other symbol is at a fixed distance from the code.
+    "-Zdirect-access-external-data=yes",
 ];
+
+/// Flags that leave `folder` out of the paths in panic messages, so that an image is the same size
+/// whoever builds it. Debug information keeps whole paths.
+fn without_prefix(folder: &Path) -> [String; 2] {
+    [
+        format!("--remap-path-prefix={}=", folder.display()),
+        "--remap-path-scope=macro".into(),
+    ]
+}
 
 /// Arguments for `rust-lld`. The script is found through the `landingpad-linker` crate.
 pub const LINK_ARGS: [&str; 8] = [

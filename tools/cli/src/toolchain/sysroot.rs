@@ -8,10 +8,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{CODEGEN_FLAGS, RUST_VERSION, TARGET, output_of};
+use super::{CODEGEN_FLAGS, RUST_VERSION, TARGET, output_of, without_prefix};
 use crate::cache;
 
-/// An empty crate, for whose sake Cargo builds the standard library.
+/// An empty crate, for whose sake Cargo builds the standard library. The level of optimisation holds
+/// only for the little that is neither generic nor inlined, which is mostly formatting.
 const MANIFEST: &str = r#"
 [package]
 name = "sysroot"
@@ -21,6 +22,7 @@ path = "lib.rs"
 [profile.release]
 debug = "line-tables-only"
 codegen-units = 1
+opt-level = "s"
 [workspace]
 "#;
 
@@ -87,9 +89,10 @@ fn build(toolchain: &Path, sysroot: &Path) -> Result<()> {
         }
     }
     // Users may link with LTO, which needs bitcode in every library.
-    let flags = [&CODEGEN_FLAGS[..], &["-Cembed-bitcode=yes"]]
-        .concat()
-        .join("\x1f");
+    let mut flags = [&CODEGEN_FLAGS[..], &["-Cembed-bitcode=yes"]].concat();
+    let remap = without_prefix(&toolchain.join("lib/rustlib/src/rust"));
+    flags.extend(remap.iter().map(String::as_str));
+    let flags = flags.join("\x1f");
     cargo
         .current_dir(project.path())
         .args([

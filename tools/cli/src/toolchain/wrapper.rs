@@ -4,12 +4,12 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{CODEGEN_FLAGS, LINK_ARGS, TARGET, output_of, sysroot};
+use super::{CODEGEN_FLAGS, LINK_ARGS, TARGET, output_of, sysroot, without_prefix};
 
 const PROGRAM_FLAGS: [&str; 2] = [
     // The unwind table and backtraces are made from the ELF's symbols. No Image carries them.
@@ -54,6 +54,10 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         // The last of a repeated flag wins, so ours follow Cargo's and the user's.
         command.args(CODEGEN_FLAGS);
         command.args(PROGRAM_FLAGS);
+        let remaps = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"--remap-path");
+        if let Some(registry) = registry_folder().filter(|_| !args.iter().any(remaps)) {
+            command.args(without_prefix(&registry));
+        }
         if args.iter().any(|arg| arg == "--test") {
             ensure!(
                 args.iter()
@@ -88,6 +92,13 @@ pub fn rustdoc(args: impl Iterator<Item = OsString>) -> Result<u8> {
         )?;
     }
     run(command)
+}
+
+/// The folder of downloaded crates that the crate being compiled is in, if it is.
+fn registry_folder() -> Option<PathBuf> {
+    let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR")?);
+    let folder = package.parent()?;
+    (folder.parent()?.ends_with("registry/src")).then(|| folder.into())
 }
 
 fn is_for_target(args: &[OsString]) -> bool {

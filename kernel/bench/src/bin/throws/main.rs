@@ -5,6 +5,8 @@
 #![no_std]
 #![no_main]
 
+extern crate alloc;
+
 mod rust;
 
 use core::ffi::{CStr, c_char};

@@ -1,6 +1,8 @@
 //! The paths of Rust: chains of distinct functions, the innermost of which fails if it is given
 //! zero. `cxx/paths.cpp` has the same in C++.
 
+use alloc::boxed::Box;
+use core::any::Any;
 use core::ffi::CStr;
 use core::marker::PhantomData;
 use core::sync::atomic::Ordering::Relaxed;
@@ -66,9 +68,16 @@ impl Mechanism for Panic {
 
     #[inline(always)]
     fn handle(chain: impl FnOnce() -> Result<isize, Never>) -> isize {
+        // Dropping a `dyn` takes registers, which would count against the `try` if it stood here.
+        #[inline(never)]
+        fn discard(_payload: Box<dyn Any + Send>) {}
+
         match panic::catch_unwind(chain) {
             Ok(Ok(value)) => value + 1,
-            Err(_) => FAILED,
+            Err(payload) => {
+                discard(payload);
+                FAILED
+            }
         }
     }
 }
