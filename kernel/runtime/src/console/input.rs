@@ -63,9 +63,10 @@ fn receive() {
 
 /// Printing keeps the handler away for longer than the FIFO lasts: the mini UART's holds 8 bytes.
 fn send_and_receive(bytes: &[u8]) {
+    receive();
     for byte in bytes {
-        receive();
         device::send(slice::from_ref(byte));
+        receive();
     }
 }
 
