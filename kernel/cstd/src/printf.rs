@@ -88,7 +88,7 @@ impl Spec {
         let flags = format.iter().take_while(|byte| b"-+ #0'".contains(byte));
         let (flags, rest) = format.split_at(flags.count());
         *format = rest;
-        let has = |flag| flags.iter().any(|&byte| byte == flag);
+        let has = |flag| flags.contains(&flag);
         let mut amount = |format: &mut &[u8]| match eat(format, b'*') {
             true => i64::from(arguments.integer() as i32),
             false => count(format).min(INT_MAX + 1) as i64,

@@ -168,7 +168,7 @@ pub mod save {
 ///
 /// A record is a row of LEB128 numbers: instructions since the previous function ended,
 /// instructions in this one, and twice the offset of its script. If that last number is odd, the
-/// number of its personality routine follows, and then the [zigzag](super::zigzag) distance of its
+/// number of its personality routine follows, and then the [`zigzag`] distance of its
 /// LSDA from the previous one in the group (at first from zero; address zero means none).
 pub mod group {
     /// The most functions in a group.

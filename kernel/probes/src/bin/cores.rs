@@ -60,7 +60,7 @@ fn main() {
         "abort" => _ = smp::spawn(3, process::abort).unwrap().join(),
         "exit" => _ = smp::spawn(1, || process::exit(42)).unwrap().join(),
         "leave-running" => leave_running(),
-        "input" => _ = smp::spawn(1, input).unwrap().join().unwrap(),
+        "input" => smp::spawn(1, input).unwrap().join().unwrap(),
         "hold-heap" => hold_heap(argument.parse().unwrap()),
         _ => panic!("no such case"),
     }

@@ -154,10 +154,10 @@ extern "C" fn posix_memalign(
 
 #[export]
 unsafe extern "C" fn malloc_usable_size(block: *mut u8) -> usize {
-    // SAFETY: A block that is not null came from `allocate`.
     if block.is_null() {
         0
     } else {
+        // SAFETY: A block that is not null came from `allocate`.
         unsafe { header(block) }.0.size
     }
 }

@@ -59,5 +59,6 @@ mod unsupported;
     all(feature = "unwinder-libgcc", not(feature = "unwinder-dwarf")),
     link(name = "gcc_eh", kind = "static", modifiers = "-bundle")
 )]
+#[allow(clippy::duplicated_attributes, reason = "each names another library")]
 #[link(name = "gcc", kind = "static", modifiers = "-bundle")]
 unsafe extern "C" {}

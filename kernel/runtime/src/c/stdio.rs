@@ -248,10 +248,10 @@ unsafe extern "C" fn write(descriptor: c_int, start: *const u8, len: usize) -> i
 
 #[export]
 unsafe extern "C" fn perror(prefix: *const u8) {
-    // SAFETY: A prefix that is not null is a string.
     let prefix = if prefix.is_null() {
         b""
     } else {
+        // SAFETY: A prefix that is not null is a string.
         unsafe { Text::new(prefix) }.all()
     };
     let colon: &[u8] = if prefix.is_empty() { b"" } else { b": " };
