@@ -1,6 +1,7 @@
 //! The frame cursor.
 
 use alloc::vec::Vec;
+use core::arch::naked_asm;
 use core::hint::black_box;
 use core::iter;
 
@@ -48,4 +49,44 @@ fn the_walk_ends_at_the_top_of_the_stack() {
     let (walk, _) = outer();
     let top = landingpad::platform::image().end() as usize;
     assert!((1..4096).contains(&(top - walk.last().unwrap().2)));
+}
+
+/// Calls `body` from a frame whose record seems to lie at `record`, and returns its result.
+#[unsafe(naked)]
+extern "C" fn with_frame_pointer(record: usize, body: extern "C" fn() -> usize) -> usize {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, x0",
+        ".cfi_def_cfa x29, 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "blr x1",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa sp, 0",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+#[landingpad::test]
+fn the_walk_stops_where_the_stack_is_corrupt() {
+    /// The number of frames beyond that of `with_frame_pointer`.
+    extern "C" fn beyond() -> usize {
+        let start = Some((with_frame_pointer as *const ()).addr());
+        let frames = iter::successors(Some(Frame::current()), Frame::caller);
+        let mut rest = frames.skip_while(|frame| frame.function_start() != start);
+        assert!(rest.next().is_some());
+        rest.count()
+    }
+    let mut record = [0, 0xdead_beef];
+    let here = record.as_mut_ptr().expose_provenance();
+    let below = here - 0x4000;
+    for wild in [0, 0x12_3456_7000, usize::MAX - 7, here + 1, below, here] {
+        assert_eq!(with_frame_pointer(wild, beyond), 0, "at {wild:#x}");
+    }
+    // A record that leads to itself is followed once.
+    record = [here, (with_frame_pointer as *const ()).addr() + 12];
+    let record = black_box(&record).as_ptr().expose_provenance();
+    assert_eq!(with_frame_pointer(record, beyond), 1);
 }

@@ -1,6 +1,7 @@
 //! The benchmarks: builds the programs of `kernel/bench`, runs them, and presents their figures.
 
 mod chart;
+mod cycle;
 mod results;
 mod rig;
 mod tables;
@@ -32,6 +33,8 @@ pub enum Suite {
     Hello,
     /// Allocation on a fresh heap, and on one with 10,000 holes
     Heap,
+    /// The time from an edit to the result of `cargo run` and `cargo test`, in a new crate
+    Cycle,
 }
 
 /// Runs `suites` under each of `unwinders`, of which there is at least one.
@@ -79,6 +82,9 @@ pub fn measure(
             let figures = rig.run(&program, &format!("holes={holes}"))?;
             results.heap.extend(figures);
         }
+    }
+    if suites.contains(&Suite::Cycle) {
+        results.cycles = cycle::measure()?;
     }
     Ok(results)
 }

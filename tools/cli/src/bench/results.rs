@@ -21,6 +21,7 @@ pub struct Results {
     pub(super) images: Vec<Under<Image>>,
     pub(super) boots: Vec<Under<Boot>>,
     pub(super) heap: Vec<Heap>,
+    pub(super) cycles: Vec<Cycle>,
 }
 
 /// Figures that were taken with one unwinder.
@@ -121,5 +122,13 @@ pub struct Heap {
     pub holes: String,
     pub allocate: u64,
     pub free: u64,
+    pub slowest: u64,
+}
+
+/// From an edit to its result, in milliseconds.
+#[derive(Serialize)]
+pub struct Cycle {
+    pub command: String,
+    pub median: u64,
     pub slowest: u64,
 }

@@ -54,6 +54,11 @@ pub fn tables(results: &Results) -> String {
             &["Holes", "Allocate", "Free", "Slowest allocation"],
             heap(results),
         ),
+        table(
+            "From an edit to its result, in a new crate: milliseconds",
+            &["", "Median", "Slowest"],
+            cycles(results),
+        ),
     ]);
     all.retain(|table| !table.is_empty());
     all.join("\n")
@@ -173,6 +178,12 @@ fn heap(results: &Results) -> Vec<Row> {
         row(it.holes.clone(), cells)
     });
     rows.collect()
+}
+
+fn cycles(results: &Results) -> Vec<Row> {
+    let rows = results.cycles.iter();
+    rows.map(|it| row(it.command.clone(), [it.median, it.slowest].map(count)))
+        .collect()
 }
 
 fn by_depth(title: &str, rows: Vec<Row>) -> String {

@@ -10,7 +10,7 @@ use crate::bench::{self, Suite};
 use crate::program::Unwinder;
 use crate::{files, machine};
 
-/// Measure throws under every unwinder, boot cost, image size and the heap
+/// Measure throws under every unwinder, boot cost, image size, the heap and the edit cycle
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   landingpad bench

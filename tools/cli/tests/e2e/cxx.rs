@@ -137,6 +137,11 @@ fn exceptions_and_lifetimes_are_as_on_linux() {
 }
 
 #[test]
+fn the_unwinders_own_interface_is_as_on_linux() {
+    behaves_as_on_linux("unwind.cpp", compiler::DEFAULT, "-O1", 0);
+}
+
+#[test]
 fn containers_are_as_on_linux() {
     behaves_as_on_linux("containers.cpp", compiler::DEFAULT, "-O0 -std=c++20", 0);
 }

@@ -4,6 +4,7 @@
 
 mod backtraces;
 mod before_mmu;
+mod bench;
 mod boot;
 mod cable;
 mod cli;
@@ -27,3 +28,4 @@ mod serial;
 mod smp;
 mod support;
 mod tutorial;
+mod unwinders;
