@@ -36,7 +36,7 @@ fn assert_each_verdict(ran: &Ran) {
             "failures:",
             "---- b_failed_assert stdout ----",
             "left: 2",
-            "verdicts::b_failed_assert\n",
+            "verdicts::b_failed_assert",
             "tests/verdicts.rs:21",
             "---- d_wrong_panic",
             "did not contain expected string",
@@ -44,7 +44,7 @@ fn assert_each_verdict(ran: &Ran) {
             "did not panic as expected",
             "---- f_data_abort",
             "data abort",
-            "verdicts::f_data_abort\n",
+            "verdicts::f_data_abort",
             "---- g_stack_overflow",
             "stack overflow",
             "---- h_masked_loop",
@@ -75,8 +75,10 @@ fn each_way_to_fail_fails_just_its_test() {
 #[test]
 fn the_same_holds_through_the_serial_loader() {
     let project = Project::new("on-a-board").with_test("verdicts");
+    // Each restart is another upload, and a debug build is five times the size.
+    run(&mut project.command("cargo test --release --test verdicts --no-run")).exits(0);
     let board = loader_board("rpi4");
-    let mut command = cargo_test(&project, "--show-output");
+    let mut command = project.command("cargo test --release --test verdicts -- --show-output");
     command
         .env("LANDINGPAD_BOARD", "rpi4")
         .env("LANDINGPAD_PORT", board.port());
@@ -119,13 +121,20 @@ fn libtests_arguments_choose_and_show() {
 #[test]
 fn catching_is_right_and_no_test_is_lost_however_it_is_optimised() {
     let project = Project::new("optimised").with_test("catching");
-    for level in ["0", "3", "z"] {
+    for level in ["0", "3", "'z'"] {
         for lto in ["off", "thin", "fat"] {
             eprintln!("opt-level {level}, LTO {lto}");
+            let settings = [
+                format!("lto='{lto}'"),
+                format!("opt-level={level}"),
+                format!("package.landingpad.opt-level={level}"),
+                // These take the longest to compile, and have no part in catching.
+                "package.aarch64-cpu.opt-level='s'".into(),
+                "package.gimli.opt-level='s'".into(),
+            ];
             run(project
                 .command("cargo test --release --test catching")
-                .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level)
-                .env("CARGO_PROFILE_RELEASE_LTO", lto))
+                .args(settings.map(|it| format!("--config=profile.release.{it}"))))
             .exits(0)
             .prints(&["test result: ok. 5 passed; 0 failed; 0 ignored"]);
         }

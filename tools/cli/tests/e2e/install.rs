@@ -14,12 +14,13 @@ const PACKAGES: [&str; 8] = [
     "build", "card", "linker", "platform", "table", "unwind", "wire", "cli",
 ];
 
-/// A Cargo command that leaves the executables under test alone.
+/// A Cargo command that leaves the executables under test alone, but shares their dependencies.
 fn cargo(subcommand: &str) -> Command {
     let mut cargo = Command::new("cargo");
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("install");
     cargo
         .current_dir(root())
+        .env("CARGO_BUILD_BUILD_DIR", target.join("../.."))
         .arg(subcommand)
         .arg("--target-dir")
         .arg(target);
@@ -29,7 +30,7 @@ fn cargo(subcommand: &str) -> Command {
 /// Installs from `source`, which is then deleted, and starts as a newcomer does.
 fn install_and_start(name: &str, install: &mut Command, source: TempDir) {
     let prefix = TempDir::with_prefix("my tools ").unwrap();
-    install.args(["--debug", "--config", "profile.dev.debug=false", "--root"]);
+    install.args(["--debug", "--config=profile.dev.debug='limited'", "--root"]);
     run(install.arg(prefix.path())).exits(0);
     drop(source);
 
@@ -43,7 +44,7 @@ fn install_and_start(name: &str, install: &mut Command, source: TempDir) {
         .prints(&["test result: ok."]);
 }
 
-/// The two share their dependencies' builds, and so take turns.
+/// The two put their executables in one place, and so take turns.
 #[test]
 fn from_git_and_from_packages() {
     from_git();
