@@ -17,12 +17,30 @@ use core::time::Duration;
 
 use landingpad::sync::Mutex;
 use landingpad::time::Instant;
+use landingpad::timer::Timer;
 use landingpad::{alert, irq, testing, timer};
 
 /// The period of a storm of interrupts.
 pub const FAST: Duration = Duration::from_micros(200);
 /// Longer than any test runs.
 pub const AGES: Duration = Duration::from_secs(3600);
+
+/// Starts a storm whose handler does `work`, and counts its calls.
+///
+/// Where `work` outlasts [`FAST`], as a throw may when DWARF is interpreted, the period is as long as
+/// the work. Otherwise the interrupted code would hardly move.
+pub fn storm_of(work: fn(u32)) -> (Timer, Counter) {
+    let time = |_| {
+        let start = Instant::now();
+        work(0);
+        start.elapsed()
+    };
+    let period = (0..3).map(time).fold(AGES, Duration::min).max(FAST);
+    let calls = Counter::default();
+    let theirs = calls.clone();
+    let storm = timer::every(period, move || work(theirs.add()));
+    (storm.unwrap(), calls)
+}
 
 pub fn need_interrupts() {
     if let Err(why) = irq::enable() {

@@ -15,7 +15,7 @@ use landingpad::panic::panicking;
 use landingpad::sync::Mutex;
 use landingpad::{heap, timer};
 
-use super::{Counter, FAST, eventually, in_a_handler, need_interrupts};
+use super::{Counter, FAST, eventually, in_a_handler, need_interrupts, storm_of};
 use crate::support::{Failure, Log, OnDrop, failure, message, payload_of, throw_from_depth};
 
 /// Throws through three frames, and checks all that can be seen of it.
@@ -54,16 +54,15 @@ fn throws_and_allocations_survive_a_storm_of_the_same() {
         assert_eq!((block[0], block[block.len() - 1]), (round, round));
     }
     in_a_handler(|| {});
-    let calls = Counter::default();
-    let (before, theirs) = (heap::used(), calls.clone());
-    let storm = timer::every(FAST, move || work(theirs.add())).unwrap();
+    let before = heap::used();
+    let (storm, calls) = storm_of(work);
     let mut round = 0;
     while round < 20 || calls.get() < 20 {
         assert!(storm.is_active());
         work(round);
         round += 1;
     }
-    drop(storm);
+    drop((storm, calls));
     assert_eq!(heap::used(), before);
 }
 

@@ -7,10 +7,10 @@ use core::hint::black_box;
 
 use landingpad::exception::{catch, throw};
 use landingpad::time::Instant;
-use landingpad::{env, heap, println, smp, timer};
+use landingpad::{env, heap, println, smp};
 
 use super::{need_cores, on_cores};
-use crate::irq::{Counter, FAST, eventually, need_interrupts};
+use crate::irq::{eventually, need_interrupts, storm_of};
 use crate::support::OnDrop;
 
 const SHORT: u32 = 100;
@@ -66,9 +66,7 @@ fn throw_once(by_handler: bool, round: u32) {
 
 /// One core's part. Returns how often its handler threw.
 fn work(rounds: u32) -> u32 {
-    let calls = Counter::default();
-    let theirs = calls.clone();
-    let storm = timer::every(FAST, move || throw_once(true, theirs.add())).unwrap();
+    let (storm, calls) = storm_of(|round| throw_once(true, round));
     (0..rounds).for_each(|round| throw_once(false, round));
     eventually(|| calls.get() >= 2 || !storm.is_active());
     assert!(storm.is_active(), "the handler failed");

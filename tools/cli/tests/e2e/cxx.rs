@@ -43,7 +43,7 @@ const GROUP: [&str; 5] = [
 ];
 
 /// Builds the self-test, with its Rust unoptimised because that builds soonest, and runs the `cxx`
-/// group alone on each board.
+/// group alone on each board, and all groups on one.
 fn group_passes(cxx: &str, flags: &str, unwinder: &str) {
     // With the harness's entry kept, `runner` takes the self-test for a test binary, and filters it.
     let all = format!("{flags} -frecord-gcc-switches -Wl,--undefined=__landingpad_tests_main");
@@ -69,6 +69,9 @@ fn group_passes(cxx: &str, flags: &str, unwinder: &str) {
             .prints(&GROUP)
             .prints(&["0 failed; 0 ignored"]);
     }
+    boot(&elf, &["--", "-smp", "2"])
+        .exits(0)
+        .prints(&["0 failed; 0 ignored"]);
 }
 
 // Between them these have each compiler unoptimised, optimised and hardened, and each unwinder.
