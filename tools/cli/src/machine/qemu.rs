@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -38,6 +38,7 @@ struct Running {
     child: Child,
     output: Receiver<Vec<u8>>,
     input: Sender<Vec<u8>>,
+    complaints: Option<JoinHandle<()>>,
 }
 
 /// The installed QEMU's version, which must be new enough.
@@ -116,6 +117,17 @@ fn problem_with(tree: &[u8]) -> Option<String> {
     }
 }
 
+/// Copies QEMU's standard error to ours, less the warnings that it gives on every sound run.
+fn pass_on_complaints(stderr: impl Read) {
+    const ROUTINE: [&str; 2] = ["warning: bcm2711 dtc: ", "icount sleep disabled"];
+    for line in BufReader::new(stderr).split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if !ROUTINE.iter().any(|words| line.contains(words)) {
+            let _ = writeln!(io::stderr(), "{line}");
+        }
+    }
+}
+
 impl Machine for Qemu {
     fn boot(&mut self, image: &[u8], bootargs: &str) -> Result<()> {
         self.running = None;
@@ -130,19 +142,12 @@ impl Machine for Qemu {
             .arg(bootargs)
             .args(&self.args);
         end_with_us(&mut command);
-        let never_sleeps = |arg: &OsString| arg.as_encoded_bytes().ends_with(b",sleep=off");
-        if self.args.iter().any(never_sleeps) {
-            command.stderr(Stdio::piped());
-        }
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let child = command.stderr(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("cannot run {PROGRAM}"))?;
 
-        if let Some(stderr) = child.stderr.take() {
-            // It says this whenever it is idle, as it is while it starts.
-            let lines = BufReader::new(stderr).lines().map_while(Result::ok);
-            let lines = lines.filter(|line| !line.contains("icount sleep disabled"));
-            thread::spawn(move || lines.for_each(|line| eprintln!("{line}")));
-        }
+        let stderr = child.stderr.take().expect("it was piped");
+        let complaints = Some(thread::spawn(move || pass_on_complaints(stderr)));
         // Each pipe has a thread, so that a guest that reads no input cannot block us.
         let mut stdout = child.stdout.take().expect("it was piped");
         let (sender, output) = mpsc::sync_channel(256);
@@ -162,6 +167,7 @@ impl Machine for Qemu {
             child,
             output,
             input,
+            complaints,
         });
         Ok(())
     }
@@ -175,6 +181,8 @@ impl Machine for Qemu {
             Err(RecvTimeoutError::Timeout) => Ok(Received::Nothing),
             Err(RecvTimeoutError::Disconnected) => {
                 let status = running.child.wait()?;
+                // Its last words say why it failed, so they go before ours.
+                running.complaints.take().map(JoinHandle::join);
                 ensure!(status.success(), "{PROGRAM} failed ({status})");
                 Ok(Received::Ended)
             }

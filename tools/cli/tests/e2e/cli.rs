@@ -1,6 +1,6 @@
 //! The command line as a whole.
 
-use crate::support::{landingpad, run};
+use crate::support::{landingpad, probe, run};
 
 #[test]
 fn version_goes_to_standard_output() {
@@ -42,4 +42,15 @@ fn the_help_of_each_command_that_takes_arguments_has_an_example() {
             .exits(0)
             .prints(&["\nExample", "landingpad"]);
     }
+}
+
+#[test]
+fn qemus_complaints_are_passed_on_and_its_routine_warnings_are_not() {
+    let mut command = landingpad();
+    let image = probe("arguments", &[]);
+    command.arg("run").arg(image).args(["--board", "rpi4"]);
+    assert_eq!(run(&mut command).exits(0).stderr, "");
+    run(command.args(["--", "-frobnicate"]))
+        .exits(125)
+        .complains(&["-frobnicate: invalid option", "qemu-system-aarch64 failed"]);
 }
