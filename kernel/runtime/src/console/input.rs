@@ -2,11 +2,11 @@
 
 use alloc::collections::VecDeque;
 use core::convert::Infallible;
-use core::{fmt, slice};
+use core::fmt;
 
 use embedded_io::{ErrorType, Read, ReadReady};
 
-use super::{SEND, device};
+use super::RECEIVE;
 use crate::drivers::uart::Uart;
 use crate::irq::{self, Cause, Handler, masked, wait};
 use crate::sync::Mutex;
@@ -61,15 +61,6 @@ fn receive() {
     }
 }
 
-/// Printing keeps the handler away for longer than the FIFO lasts: the mini UART's holds 8 bytes.
-fn send_and_receive(bytes: &[u8]) {
-    receive();
-    for byte in bytes {
-        device::send(slice::from_ref(byte));
-        receive();
-    }
-}
-
 impl Input {
     /// Attaches a handler to the console's UART. There can be one `Input` at a time.
     pub fn new() -> Result<Self, irq::Error> {
@@ -91,7 +82,7 @@ impl Input {
                 reader,
             };
             BUFFER.lock().insert(buffer).fill();
-            SEND.set(Some(send_and_receive));
+            RECEIVE.set(Some(receive));
             Ok(Self { _handler: handler })
         })
     }
@@ -112,7 +103,7 @@ impl Input {
 
 impl Drop for Input {
     fn drop(&mut self) {
-        SEND.set(None);
+        RECEIVE.set(None);
         masked(|| {
             if let Some(buffer) = BUFFER.lock().take() {
                 buffer.uart.interrupt_on_input(false);

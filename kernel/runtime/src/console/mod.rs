@@ -24,9 +24,10 @@ use crate::sync::{CoreLock, Hook};
 use crate::{fatal, time};
 
 static LOCK: CoreLock = CoreLock::new();
-/// Takes the place of [`device::send`] while there is an [`Input`].
+/// Empties the UART into the [`Input`], while there is one. Printing keeps its handler away for
+/// longer than the FIFO lasts: the mini UART's holds 8 bytes.
 // SAFETY: The type is a function pointer.
-static SEND: Hook<fn(&[u8])> = unsafe { Hook::new() };
+static RECEIVE: Hook<fn()> = unsafe { Hook::new() };
 
 /// Prints to the console, in one piece.
 #[macro_export]
@@ -123,7 +124,13 @@ impl ErrorType for Console {
 impl Write for Console {
     fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
         let _lock = lock();
-        SEND.get().unwrap_or(device::send)(bytes);
+        match RECEIVE.get() {
+            None => device::send(bytes),
+            Some(receive) => bytes.chunks(1).for_each(|byte| {
+                receive();
+                device::send(byte);
+            }),
+        }
         turns::note(bytes);
         Ok(bytes.len())
     }

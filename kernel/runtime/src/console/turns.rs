@@ -5,7 +5,7 @@
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::{LOCK, SEND, reserve_line};
+use super::{LOCK, RECEIVE, reserve_line};
 use crate::arch::cpu;
 use crate::sync::{CoreLock, Hook};
 use crate::time;
@@ -66,9 +66,8 @@ fn may_write() -> bool {
 }
 
 fn try_acquire() -> bool {
-    // Interrupts are masked for longer than a UART's FIFO lasts. Sending nothing still receives.
-    if let Some(send) = SEND.get() {
-        send(&[]);
+    if let Some(receive) = RECEIVE.get() {
+        receive();
     }
     if !(may_write() && LOCK.try_acquire()) {
         return false;
