@@ -234,7 +234,8 @@ fn the_serial_loader_is_back_after_a_program_that_left_cores_running() {
         let board = loader_board(name);
         for (how, status, line) in [
             ("leave-running", 0, "main returns"),
-            // The cores that the first run stopped must take interrupts again.
+            ("abort", 134, "on core 3"),
+            // The cores that those runs stopped must take interrupts again.
             ("start", 0, "core 3 runs"),
         ] {
             let mut upload = landingpad();
