@@ -11,6 +11,7 @@ use anyhow::{Context, Error, Result, ensure};
 use landingpad_build::compiler::Compiler;
 
 use crate::board::Board;
+use crate::build::rustc::release::Release;
 use crate::build::rustc::{self, sysroot};
 use crate::card::firmware::{SOURCE_VARIABLE, Source};
 use crate::host::process::output_of;
@@ -30,7 +31,9 @@ type Check = (&'static str, fn() -> Result<String>);
 
 const NEEDED: [Check; 6] = [
     ("Rust", || {
-        sysroot::checked_release(&rustc()).context("install Rust with rustup (https://rustup.rs)")
+        let release = Release::of(&rustc());
+        let release = release.context("install Rust with rustup (https://rustup.rs)")?;
+        Ok(release.notice().unwrap_or(release.name))
     }),
     ("rust-src", || {
         sysroot::toolchain_with_sources(&rustc()).map(|root| shown(&root))

@@ -13,7 +13,8 @@ use landingpad_isa::TARGET;
 use toml_edit::{Array, InlineTable, Item, Value};
 
 use crate::board::Board;
-use crate::build::rustc::{self, hosted};
+use crate::build::rustc::release::{SUPPORTED, Standing};
+use crate::build::rustc::{self, hosted, select};
 use crate::build::workspace;
 use crate::sdk::sources::{self, FOLDER, VENDOR, VERSION};
 use crate::sdk::{self, manifests};
@@ -118,12 +119,19 @@ fn supply(plan: &mut Plan, root: &Path, name: &str) -> Result<()> {
     (plan.config(root)?).set(&["env", "LANDINGPAD_WORKSPACE"], here.into(), why)
 }
 
-/// Puts our release of Rust in the `rust-toolchain.toml` of `folder`.
+/// Puts a release of Rust in the `rust-toolchain.toml` of `folder`, unless that names one that will do.
 fn pin_toolchain(plan: &mut Plan, folder: &Path) -> Result<()> {
-    let ours: toml::Table = toml::from_slice(sdk::file("rust-toolchain.toml"))?;
-    let channel = ours["toolchain"]["channel"].as_str().expect("it is text");
+    let keys = ["toolchain", "channel"];
     let document = plan.edit(folder.join("rust-toolchain.toml"))?;
-    document.set(&["toolchain", "channel"], channel.into(), "")
+    let own = document.get(&keys).and_then(Item::as_str);
+    if own.is_some_and(|own| Standing::of(own) != Standing::Refused) {
+        return Ok(());
+    }
+    let channel = match select::supported() {
+        Ok((_, installed)) if installed.is_supported() => installed.name,
+        _ => format!("{}.0", SUPPORTED[0]),
+    };
+    document.set(&keys, channel.into(), "")
 }
 
 /// Makes the crate in `folder` a member of the workspace at `root`.

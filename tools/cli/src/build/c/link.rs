@@ -34,7 +34,7 @@ pub fn arguments(words: &[String]) -> Result<Vec<&str>> {
 pub fn run(runtime: &Path, inputs: &[OsString], libraries: &[PathBuf], elf: &Path) -> Result<()> {
     let sdk = sdk::root()?;
     let tools = crate::host::process::output_of(
-        Command::new("rustc")
+        rustc::select::for_sdk(&mut Command::new("rustc"))?
             .current_dir(&sdk)
             .arg("--print=target-libdir"),
     )?;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message};
 use landingpad_isa::Isa;
 
-use crate::build::rustc::{self, hosted};
+use crate::build::rustc::{self, hosted, select};
 use crate::build::workspace;
 use crate::host::cache;
 use crate::image::Program;
@@ -58,7 +58,7 @@ impl CargoBuild {
     /// Builds one of the packages that come with Landing Pad.
     pub fn in_sdk(package: &str, isa: &Isa) -> Result<Self> {
         let mut build = Self::new(&sdk::root()?, isa)?;
-        build.command.args(["--package", package]);
+        select::for_sdk(&mut build.command)?.args(["--package", package]);
         build.use_sdk_target_dir()?;
         Ok(build)
     }

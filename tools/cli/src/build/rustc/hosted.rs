@@ -15,6 +15,7 @@ use cargo_metadata::Message;
 use landingpad_isa::{AARCH64, Isa};
 
 use super::invocation::Invocation;
+use super::release::Release;
 use super::sysroot::{self, Recipe};
 use super::{CODEGEN_FLAGS, joined, sibling};
 use crate::host::cache;
@@ -88,7 +89,7 @@ pub fn sysroot(rustc: &OsStr, isa: &Isa) -> Result<PathBuf> {
     cache::entry(&name, |folder| {
         let toolchain = sysroot::toolchain_with_sources(rustc)?;
         eprintln!("landingpad: building std from rust-src (once; about a minute)");
-        build(&toolchain, isa, folder).context("cannot build std")
+        Release::of(rustc)?.judge(build(&toolchain, isa, folder).context("cannot build std"))
     })
 }
 
@@ -147,7 +148,11 @@ pub fn supply_runtime(toolchain: &Path, isa: &Isa, cargo: &mut Command) -> Resul
         .env("CARGO_PROFILE_RELEASE_LTO", "false")
         .env("CARGO_PROFILE_RELEASE_DEBUG", "line-tables-only")
         .env("CARGO_ENCODED_RUSTFLAGS", "-Cembed-bitcode=yes");
-    let messages = output_of(&mut build).context("cannot build the runtime")?;
+    let release = Release::of(toolchain.join("bin/rustc").as_ref())?;
+    if let Some(notice) = release.notice() {
+        eprintln!("landingpad: {notice}");
+    }
+    let messages = release.judge(output_of(&mut build).context("cannot build the runtime"))?;
 
     // Once our turn is over, another job may build it again. So the programs get a copy.
     let mut libraries = BTreeMap::new();

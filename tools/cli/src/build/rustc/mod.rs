@@ -10,6 +10,7 @@ pub mod hosted;
 mod invocation;
 mod on_host;
 mod prelude;
+pub mod release;
 pub mod select;
 pub mod sysroot;
 pub mod wrapper;
@@ -20,9 +21,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-/// The Rust release that the runtime's unstable features are written against.
-pub const RUST_VERSION: &str = env!("CARGO_PKG_RUST_VERSION");
 
 /// Flags for every crate on the target, `core` included.
 const CODEGEN_FLAGS: [&str; 5] = [

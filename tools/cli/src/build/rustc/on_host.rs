@@ -59,7 +59,7 @@ fn features(invocation: &Invocation) -> impl Iterator<Item = &str> {
 
 /// Passes on what is found in the crate whose root is `source`, and returns whether it compiles.
 fn check_for_board(invocation: &Invocation, folder: &Path, source: &str) -> Result<bool> {
-    let toolchain = select::toolchain()?;
+    let toolchain = select::supported()?.0;
     let outputs = invocation
         .output("d")
         .context("Cargo has named no folder")?;

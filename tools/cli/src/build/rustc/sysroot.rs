@@ -9,7 +9,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use landingpad_isa::{Isa, TARGET};
 
-use super::{CODEGEN_FLAGS, RUST_VERSION, without_prefix};
+use super::release::Release;
+use super::{CODEGEN_FLAGS, without_prefix};
 use crate::host::cache;
 use crate::host::process::output_of;
 
@@ -33,29 +34,19 @@ pub fn recipe_id() -> String {
     cache::key((MANIFEST, CODEGEN_FLAGS))
 }
 
-/// The exact release of `rustc`, or an error with the cure if it is not the one that we need.
-pub fn checked_release(rustc: &OsStr) -> Result<String> {
-    let version = output_of(Command::new(rustc).arg("-V"))?;
-    let release = version.split_whitespace().nth(1).unwrap_or_default();
-    let patch = release
-        .strip_prefix(RUST_VERSION)
-        .and_then(|rest| rest.strip_prefix('.'));
-    ensure!(
-        patch.is_some_and(|patch| patch.parse::<u32>().is_ok()),
-        "Landing Pad needs Rust {RUST_VERSION}, but this is {}. \
-         Run `rustup toolchain install {RUST_VERSION}.0`, and select it in rust-toolchain.toml",
-        version.trim()
-    );
-    Ok(release.to_owned())
+/// Whether the toolchain in the folder `root` has the library's sources.
+pub(super) fn has_sources(root: &Path) -> bool {
+    root.join("lib/rustlib/src/rust/library/core").exists()
 }
 
 /// The folder where the toolchain of `rustc` is installed, which must hold the library's sources.
 pub fn toolchain_with_sources(rustc: &OsStr) -> Result<PathBuf> {
     let root = PathBuf::from(output_of(Command::new(rustc).arg("--print=sysroot"))?.trim_end());
     ensure!(
-        root.join("lib/rustlib/src/rust/library/core").exists(),
+        has_sources(&root),
         "rust-src is missing, and `core` must be rebuilt from it to unwind. \
-         Run `rustup component add rust-src --toolchain {RUST_VERSION}.0`"
+         Run `rustup component add rust-src --toolchain {}`",
+        root.file_name().unwrap_or_default().display()
     );
     Ok(root)
 }
@@ -72,14 +63,14 @@ pub fn ensure(rustc: &OsStr, isa: &Isa) -> Result<PathBuf> {
             flags: &CODEGEN_FLAGS,
             crates: &["-Zbuild-std=core,alloc"],
         };
-        build(&toolchain, &recipe, sysroot).context("cannot build core and alloc")?;
-        Ok(())
+        let built = build(&toolchain, &recipe, sysroot).context("cannot build core and alloc");
+        Release::of(rustc)?.judge(built.map(drop))
     })
 }
 
 /// The name in the cache of a sysroot of one `kind`.
 pub(super) fn entry_name(kind: &str, rustc: &OsStr, recipe: &str, isa: &Isa) -> Result<String> {
-    let name = format!("{kind}-{}-{recipe}", checked_release(rustc)?);
+    let name = format!("{kind}-{}-{recipe}", Release::of(rustc)?.id);
     Ok(if *isa == TARGET {
         name
     } else {

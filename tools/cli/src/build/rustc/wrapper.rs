@@ -10,6 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::invocation::Invocation;
+use super::release::Release;
 use super::{
     CODEGEN_FLAGS, LINK_ARGS, doctests, hosted, on_host, prelude, sysroot, without_prefix,
 };
@@ -121,6 +122,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     }
     add_link(&mut command, &invocation)?;
     let status = status_of(&mut command)?;
+    speak_of_release(&invocation, rustc, status)?;
     if status == 0 && invocation.is_program() {
         invocation.depend_on_variable(stack::VARIABLE)?;
         invocation.depend_on_variable(monitor::VARIABLE)?;
@@ -134,6 +136,18 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     }
     super::embedded::tell_cargo(&invocation)?;
     Ok(status)
+}
+
+/// Says that an untested release has compiled the runtime, or has failed to.
+fn speak_of_release(invocation: &Invocation, rustc: &OsStr, status: u8) -> Result<()> {
+    let words = match (status, invocation.crate_name()) {
+        (0, "landingpad") => Release::of(rustc)?.notice(),
+        // Only these use the compiler's unstable features.
+        (1.., "landingpad" | "landingpad_libc" | "unwinding") => Release::of(rustc)?.blame(),
+        _ => None,
+    };
+    words.inspect(|words| eprintln!("landingpad: {words}"));
+    Ok(())
 }
 
 fn quick_runtime_flags(invocation: &Invocation) -> Vec<&'static str> {

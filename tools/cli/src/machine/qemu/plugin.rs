@@ -69,7 +69,7 @@ fn built() -> Result<PathBuf> {
 
 fn build(root: &Path, to: &Path) -> Result<()> {
     eprintln!("landingpad: building the plugin for QEMU, once");
-    let tools = select::toolchain()?.join("bin");
+    let tools = select::supported()?.0.join("bin");
     // A Cargo that runs us has settings for the board, and this is for the host.
     let mut cargo = Command::new(tools.join("cargo"));
     cargo
