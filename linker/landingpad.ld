@@ -63,6 +63,8 @@ SECTIONS
         __init_array_start = .;
         /* Kept only by `--undefined=__landingpad_monitor`. */
         *(.landingpad_monitor)
+        /* Kept only by `--undefined=__landingpad_surroundings`. */
+        *(.landingpad_surroundings)
         KEEP(*(.preinit_array))
         KEEP(*(SORT_BY_INIT_PRIORITY(SORT_BY_NAME(.init_array.* .ctors.*))))
         KEEP(*(.init_array .ctors))

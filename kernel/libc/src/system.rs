@@ -120,8 +120,8 @@ macro_rules! interface {
 }
 
 interface! { $
-    /// Writes to the console.
-    safe fn write(bytes: &[u8]);
+    /// Writes to the console, as standard output or as standard error.
+    safe fn write(is_error: bool, bytes: &[u8]);
     /// Runs `work` with the console to itself, so that all it writes comes out in one piece.
     safe fn hold_console(work: &mut dyn FnMut());
     /// Waits until all that was written has been sent.

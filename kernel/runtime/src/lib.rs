@@ -21,7 +21,14 @@
 #![cfg_attr(not(feature = "std"), default_lib_allocator)]
 #![cfg_attr(
     feature = "std",
-    feature(internal_output_capture, rt, std_internals, test, update_panic_count),
+    feature(
+        formatting_options,
+        internal_output_capture,
+        rt,
+        std_internals,
+        test,
+        update_panic_count
+    ),
     allow(
         dead_code,
         unused_features,

@@ -20,6 +20,10 @@ pub const ESCAPE: u8 = MARK.as_bytes()[0];
 pub const LITERAL: u8 = 0x1f;
 /// Set in the byte after [`ESCAPE`], whose other bits then count the [input](crate::input) taken.
 pub const TAKEN: u8 = 0x80;
+/// After [`ESCAPE`]: what follows is standard error, up to [`OUTPUT`] or an event.
+pub const ERRORS: u8 = 0x0e;
+/// After [`ESCAPE`]: what follows is standard output again.
+pub const OUTPUT: u8 = 0x0f;
 
 /// One step of CRC-8 with the polynomial 7. It is bitwise because every image carries it.
 pub(crate) fn checksum(sum: u8, byte: u8) -> u8 {

@@ -149,6 +149,11 @@ impl Capture {
     }
 }
 
+/// The word of the boot arguments that asks for standard error to be [marked](crate::event::ERRORS).
+pub const ERRORS_APART: &str = "landingpad.tests.errors.1";
+/// Starts the word that gives the host's date, in nanoseconds since 1970.
+pub const DATE: &str = "landingpad.tests.date.1=";
+
 /// The harness's progress. What is printed between a start and its verdict is that test's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Report<'a> {

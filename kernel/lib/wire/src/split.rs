@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
-use crate::event::{BOOT, ESCAPE, LITERAL, MARK, TAKEN, VERSION, checksum};
+use crate::event::{BOOT, ERRORS, ESCAPE, LITERAL, MARK, OUTPUT, TAKEN, VERSION, checksum};
 
 /// The longest event line. A longer one is damaged.
 pub const MAX_EVENT: usize = 8192;
@@ -27,6 +27,8 @@ pub enum Event {
 pub enum Piece {
     /// Bytes that the program printed, with `\r\n` turned back into `\n`.
     Output(Vec<u8>),
+    /// The same of its standard error, if it was [asked](crate::harness::ERRORS_APART) to keep that apart.
+    Errors(Vec<u8>),
     /// An event.
     Event(Event),
 }
@@ -38,6 +40,7 @@ pub struct Splitter {
     held: Vec<u8>,
     has_escapes: bool,
     acknowledged: u8,
+    is_in_errors: bool,
 }
 
 impl Splitter {
@@ -60,7 +63,7 @@ impl Splitter {
                 // A new mark means that a reset or a fault cut the last event short.
                 let ends = byte == b'\n' || byte == mark[0] || self.held.len() >= MAX_EVENT;
                 if ends {
-                    pieces.extend(take(&mut output));
+                    pieces.extend(self.take_text(&mut output));
                     pieces.push(self.take_event());
                 }
                 if byte != b'\n' && (!ends || byte == mark[0]) {
@@ -71,6 +74,10 @@ impl Splitter {
             } else if self.has_escapes && self.held == [ESCAPE] && byte & TAKEN != 0 {
                 self.held.clear();
                 self.acknowledged = byte & !TAKEN;
+            } else if self.has_escapes && self.held == [ESCAPE] && matches!(byte, ERRORS | OUTPUT) {
+                self.held.clear();
+                pieces.extend(self.take_text(&mut output));
+                self.is_in_errors = byte == ERRORS;
             } else if mark.starts_with(&self.held) && mark[self.held.len()] == byte {
                 self.held.push(byte);
             } else {
@@ -86,7 +93,7 @@ impl Splitter {
                 .push(byte);
             }
         }
-        pieces.extend(take(&mut output));
+        pieces.extend(self.take_text(&mut output));
         pieces
     }
 
@@ -95,12 +102,21 @@ impl Splitter {
         if self.held.starts_with(MARK.as_bytes()) {
             Some(self.take_event())
         } else {
-            take(&mut self.held)
+            let mut held = mem::take(&mut self.held);
+            self.take_text(&mut held)
         }
+    }
+
+    fn take_text(&self, text: &mut Vec<u8>) -> Option<Piece> {
+        (!text.is_empty()).then(|| match self.is_in_errors {
+            true => Piece::Errors(mem::take(text)),
+            false => Piece::Output(mem::take(text)),
+        })
     }
 
     /// The event whose line is held.
     fn take_event(&mut self) -> Piece {
+        self.is_in_errors = false;
         let line = mem::take(&mut self.held);
         let line = String::from_utf8_lossy(&line[MARK.len()..]);
         let line = line.trim_end_matches('\r');
@@ -116,10 +132,6 @@ impl Splitter {
             },
         })
     }
-}
-
-fn take(output: &mut Vec<u8>) -> Option<Piece> {
-    (!output.is_empty()).then(|| Piece::Output(mem::take(output)))
 }
 
 fn checked_words(line: &str) -> Option<&str> {
@@ -172,6 +184,7 @@ mod tests {
         for piece in pieces {
             match piece {
                 Piece::Output(bytes) => output.extend(bytes),
+                Piece::Errors(bytes) => output.extend(bytes.to_ascii_uppercase()),
                 Piece::Event(event) => events.push(event),
             }
         }
@@ -240,6 +253,15 @@ mod tests {
         assert_eq!(splitter.acknowledged(), 5);
         let pieces = splitter.push(&[&line("boot"), &escapes[..]].concat());
         assert_eq!(pieces[1..], [Piece::Output(escapes.into())]);
+    }
+
+    #[test]
+    fn standard_error_lasts_until_its_end_or_an_event() {
+        let text = b"a\r\x1e\x0eb\x1e\x1f\r\n\x1e\x0fc\x1e\x1f\x0ed\x1e\x0ee";
+        let stream = [&line("boot 2"), &text[..], &line("x"), b"f"].concat();
+        for chunk in 1..stream.len() {
+            assert_eq!(split(&stream, chunk).0, b"a\rB\x1e\nc\x1e\x0edEf");
+        }
     }
 
     proptest! {

@@ -35,7 +35,7 @@ unsafe extern "C-unwind" fn writev(
         system::hold_console(&mut || {
             pieces
                 .iter()
-                .for_each(|piece| system::write(array(piece.0, piece.1)))
+                .for_each(|piece| system::write(descriptor == 2, array(piece.0, piece.1)))
         });
         pieces.iter().map(|piece| piece.1 as isize).sum()
     }

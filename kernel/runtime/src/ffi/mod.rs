@@ -1,5 +1,7 @@
 //! What C and C++ need of the runtime, and the libraries that they are linked with.
 
+#[cfg(feature = "std")]
+mod backtrace;
 mod device;
 #[cfg(feature = "cxx")]
 mod exceptions;
@@ -11,6 +13,8 @@ mod header;
 mod personality;
 #[cfg(feature = "std")]
 pub mod start;
+#[cfg(any(feature = "cxx", feature = "std"))]
+mod surroundings;
 mod system;
 #[cfg(feature = "cxx")]
 mod terminate;

@@ -5,10 +5,9 @@ use alloc::vec::Vec;
 use core::ffi::c_int;
 use core::{iter, mem, ptr};
 
-use landingpad_wire::arguments;
-
+use super::surroundings;
 use crate::base::image;
-use crate::io::env;
+use crate::io::{env, errors};
 use crate::report::end;
 use crate::unwind::hosted;
 
@@ -17,7 +16,6 @@ type List = *mut *mut u8;
 unsafe extern "C-unwind" {
     static environ: List;
     fn main(count: c_int, arguments: List, environment: List) -> c_int;
-    fn putenv(entry: *mut u8) -> c_int;
     fn signal(number: c_int, handler: usize) -> usize;
 }
 
@@ -36,14 +34,10 @@ pub fn run() -> ! {
     let words = iter::once(String::from("landingpad")).chain(env::args());
     let list: Vec<_> = words.map(leak).chain([ptr::null_mut()]).collect();
     let (count, list) = (list.len() as c_int - 1, list.leak().as_mut_ptr());
+    surroundings::take();
     // SAFETY: No other thread runs yet. The lists end in a null, and they and their strings last
     // for ever. A constructor that takes no arguments ignores them.
     let status = unsafe {
-        for word in arguments::split::<String>(arguments::own(env::bootargs())) {
-            if let Some(entry) = word.strip_prefix(arguments::VARIABLE) {
-                putenv(leak(entry.into()));
-            }
-        }
         // The runtime reports faults. If these had no action, `std` would map stacks to handle them.
         signal(SIGBUS, IGNORE);
         signal(SIGSEGV, IGNORE);
@@ -57,7 +51,7 @@ pub fn run() -> ! {
     // `std` has caught a panic that left `main`.
     if let Some(backtrace) = hosted::take_backtrace().filter(|_| status == end::PANICKED) {
         end::make_time();
-        crate::print!("{backtrace}");
+        errors::report(backtrace);
     }
     end::exit(status)
 }

@@ -29,6 +29,7 @@ use crate::base::{image, per_core, platform};
 use crate::cores::thread::{self, life, record::Record, scheduler};
 use crate::cores::{irq, smp};
 use crate::io::console::{Console, read_input};
+use crate::io::errors;
 use crate::report::{console, end};
 
 unsafe extern "C" {
@@ -127,8 +128,8 @@ landingpad_libc::set_system!(Runtime);
 
 // SAFETY: Each function does as the trait describes it.
 unsafe impl System for Runtime {
-    fn write(bytes: &[u8]) {
-        console::write(bytes);
+    fn write(is_error: bool, bytes: &[u8]) {
+        errors::write_either(is_error, bytes);
     }
 
     fn hold_console(work: &mut dyn FnMut()) {

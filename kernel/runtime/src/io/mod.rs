@@ -3,5 +3,6 @@
 pub mod console;
 pub mod entropy;
 pub mod env;
+pub mod errors;
 pub mod logger;
 pub mod process;

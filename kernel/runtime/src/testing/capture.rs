@@ -2,11 +2,12 @@
 //!
 //! It has no lock, since handlers add to it, and the end of a run reads it.
 
-use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 use landingpad_wire::harness::{Capture, Report};
 
 use crate::base::upcalls::{CAPTURE, RELEASE_CAPTURE};
+use crate::io::errors::{self, IS_HELD_BACK, IS_WRITING};
 use crate::println;
 use crate::report::console;
 
@@ -22,6 +23,8 @@ static HELD: Held = Held {
     count: AtomicUsize::new(0),
     ring: [const { AtomicU8::new(0) }; _],
 };
+/// For each byte of the ring, whether it is standard error.
+static IS_ERROR: [AtomicBool; Capture::END] = [const { AtomicBool::new(false) }; _];
 /// How many more bytes are sent at once.
 static ALLOWED: AtomicUsize = AtomicUsize::new(0);
 
@@ -38,7 +41,10 @@ fn hold(bytes: &[u8]) -> &[u8] {
     let allowed = ALLOWED.update(Relaxed, Relaxed, |left| left.saturating_sub(bytes.len()));
     let (sent, held) = bytes.split_at(allowed.min(bytes.len()));
     let count = HELD.count.fetch_add(held.len(), Relaxed);
+    IS_HELD_BACK.store(allowed <= bytes.len(), Relaxed);
+    let is_error = IS_WRITING.load(Relaxed);
     for (place, &byte) in (count..).zip(held) {
+        IS_ERROR[place % Capture::END].store(is_error, Relaxed);
         HELD.ring[place % Capture::END].store(byte, Relaxed);
     }
     sent
@@ -49,6 +55,7 @@ pub fn end() -> usize {
     let _lock = console::lock();
     CAPTURE.set(None);
     RELEASE_CAPTURE.set(None);
+    IS_HELD_BACK.store(false, Relaxed);
     HELD.count.swap(0, Relaxed)
 }
 
@@ -62,7 +69,14 @@ pub fn release() {
     if lost != 0 {
         println!("\n[{lost} bytes are left out here; --no-capture shows all]");
     }
+    let is_error = |place: usize| IS_ERROR[place % Capture::END].load(Relaxed);
+    let (mut piece, mut len) = ([0; 128], 0);
     for place in lost..count {
-        console::write(&[HELD.ring[place % Capture::END].load(Relaxed)]);
+        piece[len] = HELD.ring[place % Capture::END].load(Relaxed);
+        len += 1;
+        if len == piece.len() || place + 1 == count || is_error(place + 1) != is_error(place) {
+            errors::write_either(is_error(place), &piece[..len]);
+            len = 0;
+        }
     }
 }

@@ -18,10 +18,10 @@ use test::test::{RunStrategy, TestResult, parse_opts};
 use test::{ShouldPanic, TestDescAndFn, TestFn, TestId};
 
 use super::case::{self, Panics, Skipped, Test, Verdict};
-use crate::io::env;
+use crate::io::{env, errors};
+use crate::println;
 use crate::unwind::exception::ForeignException;
 use crate::unwind::{hosted, panic};
-use crate::{print, println};
 
 enum Case<'a> {
     /// `#[test]` or `#[bench]`
@@ -57,7 +57,7 @@ fn __landingpad_libtest(tests: &[&TestDescAndFn]) {
             };
             _ = io::stdout().flush();
             if let (Some(backtrace), Verdict::Failed) = (hosted::take_backtrace(), &verdict) {
-                print!("{backtrace}");
+                errors::report(backtrace);
             }
             verdict
         };
@@ -130,7 +130,7 @@ fn run(test: &TestDescAndFn, measure: bool) -> Verdict {
             Verdict::Measured(test::bench::fmt_bench_samples(&samples))
         }
         Ok(TestResult::TrFailedMsg(message)) => {
-            println!("note: {message}");
+            errors::report(format_args!("note: {message}\n"));
             Verdict::Failed
         }
         _ => Verdict::Failed,

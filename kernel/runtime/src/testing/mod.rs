@@ -63,6 +63,9 @@ pub fn _built_in_cases(_: &[&()]) {}
 
 /// Looks at no test but those that it runs.
 fn run_for_host(order: Order<'_>) -> u8 {
+    // Only the C library has an environment, and the start of `std` has done all this.
+    #[cfg(not(feature = "std"))]
+    env::take_surroundings(|_| {});
     let found = order
         .numbers()
         .map_while(|number| Some((number, case::all().get(number)?)));

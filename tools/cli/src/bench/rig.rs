@@ -114,7 +114,7 @@ impl Rig {
             heard |= !bytes.is_empty();
             for piece in splitter.push(&bytes) {
                 match piece {
-                    Piece::Output(bytes) => output.extend(bytes),
+                    Piece::Output(bytes) | Piece::Errors(bytes) => output.extend(bytes),
                     Piece::Event(Event::Exit(status)) => break 'run Some(status),
                     Piece::Event(_) => {}
                 }

@@ -1,5 +1,6 @@
 //! `landingpad runner`
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, thread};
 
@@ -11,6 +12,7 @@ use crate::build::rustc::hosted::UNDER_TEST;
 use crate::host::{cache, sniff, status};
 use crate::machine;
 use crate::machine::options::given;
+use crate::run::environment::Surroundings;
 use crate::run::{libtest, session};
 
 /// The variable that says how long a test may take.
@@ -35,6 +37,10 @@ Environment:
   LANDINGPAD_TEST_TIMEOUT  The seconds that a test may take [default: 60; 600 under `landingpad test`]"
 )]
 pub struct Args {
+    /// A further folder that the program may read
+    #[arg(long, value_name = "DIR")]
+    allow: Vec<PathBuf>,
+
     /// The ELF, and then the program's arguments, or libtest's
     #[arg(
         value_name = "ELF [ARGS]",
@@ -51,13 +57,13 @@ pub fn run(args: Args) -> Result<u8> {
     // Cargo gives us an ELF, and reads our status. CTest gives us an Image, and takes any status for
     // the program's own, which would satisfy `WILL_FAIL` or `SKIP_RETURN_CODE`.
     let is_elf = sniff::open(elf.as_ref()).is_ok_and(|(_, head)| head.starts_with(b"\x7fELF"));
-    match status::of(boot(elf, arguments)) {
+    match status::of(boot(elf, arguments, &args.allow, !is_elf)) {
         status if is_elf || status::is_verdict(status) => Ok(status),
         status => status::die(status),
     }
 }
 
-fn boot(elf: &str, arguments: &[String]) -> Result<u8> {
+fn boot(elf: &str, arguments: &[String], allowed: &[PathBuf], is_for_ctest: bool) -> Result<u8> {
     let mut program = libtest::kept::read(elf.as_ref())?;
     let mut options = machine_options()?;
     options.isa = Some(program.isa());
@@ -91,7 +97,16 @@ fn boot(elf: &str, arguments: &[String]) -> Result<u8> {
             Err(error) => Ok(super::refuse(&error)),
         };
     }
-    let (mut machine, bootargs) = (open()?, bootargs(arguments)?);
+    let (mut machine, mut bootargs) = (open()?, bootargs(arguments)?);
+    // Cargo keeps a test without a harness in `deps`, and a program for `cargo run` elsewhere.
+    let folder = Path::new(elf).parent().unwrap_or(".".as_ref());
+    if is_under_test || is_for_ctest || folder.ends_with("deps") {
+        let mut folders = Vec::new();
+        if is_for_ctest {
+            folders = [allowed, &[".".into(), folder.into()]].concat();
+        }
+        bootargs = Surroundings::of_test(true, &folders, true).after(&bootargs)?;
+    }
     if !is_under_test {
         return session::run(&mut *machine, &program, &bootargs, timeout_in(RUN_TIMEOUT)?);
     }

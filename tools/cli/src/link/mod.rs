@@ -6,6 +6,7 @@
 //! A C program is also linked again without its dead LSDAs.
 //! Last comes the [`check`] that everything lies where the runtime will map it rightly.
 
+mod backtraces;
 pub mod check;
 mod constructors;
 mod dead_tables;
@@ -124,6 +125,11 @@ fn link_to(linker: &Path, mut args: Vec<OsString>, path: &Path) -> Result<Output
         }
         if !args.contains(&system_calls::SERVE.into()) && system_calls::are_made(&elf) {
             args.push(system_calls::SERVE.into());
+            continue;
+        }
+        let wraps = backtraces::wraps(&elf);
+        if wraps.first().is_some_and(|first| !args.contains(first)) {
+            args.extend(wraps);
             continue;
         }
         check::inputs(&map)?;

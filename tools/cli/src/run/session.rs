@@ -108,6 +108,7 @@ pub fn give_up(
 pub struct Screen<'elf> {
     splitter: Splitter,
     symbols: Stream<'elf>,
+    error_symbols: Stream<'elf>,
     /// Whether to hide what follows an exit, which is the firmware's output and not the program's.
     one_program: bool,
     ended: bool,
@@ -119,6 +120,7 @@ impl<'elf> Screen<'elf> {
         Self {
             splitter: Splitter::default(),
             symbols: Stream::new(elf),
+            error_symbols: Stream::new(elf),
             one_program: false,
             ended: false,
         }
@@ -147,21 +149,29 @@ impl<'elf> Screen<'elf> {
     pub fn finish(&mut self) -> Result<Vec<Event>> {
         let pieces = self.splitter.finish();
         let events = self.present(pieces)?;
-        print(&self.symbols.finish())?;
+        self.flush()?;
         Ok(events)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        _ = io::stderr().write_all(&self.error_symbols.finish());
+        print(&self.symbols.finish())
     }
 
     fn present(&mut self, pieces: impl IntoIterator<Item = Piece>) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         for piece in pieces {
             match piece {
-                Piece::Output(_) if self.ended => {}
+                Piece::Output(_) | Piece::Errors(_) if self.ended => {}
+                Piece::Errors(bytes) => {
+                    _ = io::stderr().write_all(&self.error_symbols.push(&bytes))
+                }
                 Piece::Output(bytes) => print(&self.symbols.push(&bytes))?,
                 Piece::Event(Event::Damaged(line)) => {
                     eprintln!("landingpad: a damaged event: {line:?}")
                 }
                 Piece::Event(event) => {
-                    print(&self.symbols.finish())?;
+                    self.flush()?;
                     self.ended |= self.one_program && matches!(event, Event::Exit(_));
                     events.push(event);
                 }

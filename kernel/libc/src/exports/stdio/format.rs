@@ -165,13 +165,14 @@ impl scanf::Destinations for Arguments<'_, '_> {
 ///
 /// `list` must match `text`.
 unsafe fn print_to_console(
+    is_error: bool,
     text: Text<'_>,
     list: VaList<'_>,
     holding: impl FnOnce(&mut dyn FnMut()),
 ) -> c_int {
     // SAFETY: The caller's promise.
     let (mut arguments, mut len) = (unsafe { Arguments::new(list) }, 0);
-    holding(&mut || len = arguments.print(text.all(), &mut |bytes| system::write(bytes)));
+    holding(&mut || len = arguments.print(text.all(), &mut |bytes| system::write(is_error, bytes)));
     len
 }
 
@@ -219,9 +220,9 @@ pub unsafe extern "C-unwind" fn vasprintf(
 
 forward! {
     fn vfprintf(file: &File, text: Text<'_>, list: VaList<'_>) -> c_int =
-        if file.can_write() { print_to_console(text, list, |work| file.in_turn(work)) } else { -1 };
+        if file.can_write() { print_to_console(file.is_error(), text, list, |work| file.in_turn(work)) } else { -1 };
     fn vdprintf(number: c_int, text: Text<'_>, list: VaList<'_>) -> c_int =
-        if open::is_output(number) { print_to_console(text, list, |work| system::hold_console(work)) } else { fail(EBADF, -1) };
+        if open::is_output(number) { print_to_console(number == 2, text, list, |work| system::hold_console(work)) } else { fail(EBADF, -1) };
     fn vprintf(text: Text<'_>, list: VaList<'_>) -> c_int = vfprintf(File::output(), text, list);
     fn printf(text: Text<'_>, list: ...) -> c_int = vfprintf(File::output(), text, list);
     fn fprintf(file: &File, text: Text<'_>, list: ...) -> c_int = vfprintf(file, text, list);

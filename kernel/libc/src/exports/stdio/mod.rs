@@ -79,6 +79,10 @@ impl File {
             / size_of::<Self>()) as c_int
     }
 
+    fn is_error(&self) -> bool {
+        ptr::eq(self, &STREAMS[2])
+    }
+
     fn has(&self, flag: c_int) -> bool {
         self.flags.load(Relaxed) & flag != 0
     }

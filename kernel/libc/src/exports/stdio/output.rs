@@ -13,7 +13,11 @@ impl File {
         if !self.can_write() {
             return EOF;
         }
-        self.in_turn(&mut || parts.iter().for_each(|part| system::write(part)));
+        self.in_turn(&mut || {
+            parts
+                .iter()
+                .for_each(|part| system::write(self.is_error(), part))
+        });
         success
     }
 
@@ -22,7 +26,7 @@ impl File {
         if !self.can_write() {
             return EOF;
         }
-        system::write(bytes);
+        system::write(self.is_error(), bytes);
         success
     }
 }

@@ -53,7 +53,7 @@ unsafe fn print(text: Wide<'_>, list: VaList<'_>, sink: &mut dyn FnMut(u32)) -> 
 pub unsafe extern "C-unwind" fn vfwprintf(file: &File, text: Wide<'_>, list: VaList<'_>) -> c_int {
     let mut len = -1;
     if file.can_write() {
-        let show = &mut |character| system::write(&[shown(character)]);
+        let show = &mut |character| system::write(file.is_error(), &[shown(character)]);
         // SAFETY: The arguments match the format.
         file.in_turn(&mut || len = unsafe { print(text, list.clone(), show) });
     }

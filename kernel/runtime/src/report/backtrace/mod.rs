@@ -43,7 +43,7 @@ impl Backtrace {
     }
 
     /// Frames that were found in another way, counted from the start of the image.
-    #[cfg(heap_checks)]
+    #[cfg(any(heap_checks, feature = "std"))]
     pub(crate) fn from_offsets(offsets: impl Iterator<Item = u32>) -> Self {
         let mut trace = Self {
             offsets: [0; DEPTH],

@@ -37,8 +37,10 @@ const PLUMBING: [&str; 11] = [
 ];
 
 /// With `std`: the functions that a panic passes through, at the top of a backtrace.
-const STD_REPORTING: [&str; 4] = [
+const STD_REPORTING: [&str; 6] = [
     "__rustc::",
+    "std::backtrace::",
+    "std::backtrace_rs::",
     "std::panic::panic_any",
     "std::panicking::",
     "std::sys::backtrace::__rust_end_short_backtrace",

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{self, IsTerminal};
+use std::time::UNIX_EPOCH;
 
 use landingpad_wire::harness::Capture;
 
@@ -59,6 +60,22 @@ pub struct Arguments {
     #[arg(long, value_enum)]
     format: Option<Format>,
 
+    /// Show how long each test took
+    #[arg(long)]
+    pub(super) report_time: bool,
+
+    /// Run the tests in a random order
+    #[arg(
+        long,
+        env = "RUST_TEST_SHUFFLE",
+        value_parser = clap::builder::FalseyValueParser::new()
+    )]
+    shuffle: bool,
+
+    /// Run the tests in the order that this seed gives, which is the same on a host
+    #[arg(long, value_name = "SEED", env = "RUST_TEST_SHUFFLE_SEED")]
+    shuffle_seed: Option<u64>,
+
     /// When to use colour
     #[arg(long, value_enum, default_value_t)]
     pub(super) color: clap::ColorChoice,
@@ -89,6 +106,7 @@ pub(super) enum Format {
     Pretty,
     Terse,
     Json,
+    Junit,
 }
 
 impl Arguments {
@@ -99,6 +117,12 @@ impl Arguments {
             Format::Pretty
         };
         self.format.unwrap_or(default)
+    }
+
+    /// The seed to shuffle with, if any. Unless it was given, it is new at each call.
+    pub(super) fn seed(&self) -> Option<u64> {
+        let now = || UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        self.shuffle_seed.or(self.shuffle.then(now))
     }
 
     /// What the board may hold back of the tests' output.

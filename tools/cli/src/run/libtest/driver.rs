@@ -15,14 +15,14 @@ use crate::image::Program;
 use crate::image::symbols::Stream;
 use crate::machine::TICK;
 use crate::machine::{Machine, Received};
-use crate::run::environment;
+use crate::run::environment::{self, Surroundings};
 use crate::run::hang;
 use crate::run::input::Feed;
 use crate::run::session::{self, BOOT_PATIENCE};
 use crate::run::strict::Reports;
 
 /// Keeps an order well within any limit on boot arguments. Further ranges get another boot.
-const MAX_RANGES: usize = 64;
+const MAX_RANGES: usize = 512;
 
 /// The harness judges a test by its own clock. This much longer lets its verdict get here.
 const GRACE: Duration = Duration::from_secs(1);
@@ -34,6 +34,11 @@ const RELEASE_PATIENCE: Duration = Duration::from_secs(60);
 pub trait Sink {
     /// Takes what it prints.
     fn output(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Takes what it prints to standard error, if that is kept apart.
+    fn errors(&mut self, bytes: &[u8]) -> Result<()> {
+        self.output(bytes)
+    }
 
     /// Learns that it has run for [`SLOW`], and may go on.
     fn slow(&mut self, _: &Test) -> Result<()> {
@@ -56,8 +61,12 @@ pub struct Driver<'a> {
     slow: Duration,
     /// Whether the board holds output back.
     pub capture: Option<Capture>,
+    /// The date, the variables and the streams that the tests get.
+    pub surroundings: Surroundings,
     /// Standard input, if the tests are to have it.
     pub feed: Option<Feed>,
+    /// How long the last test took, without the boot and the sending of what was held back.
+    pub took: Duration,
     /// How many tests of the queue the running boot was told to run.
     ordered: usize,
     /// The running boot's stream, if there is one.
@@ -70,6 +79,7 @@ pub struct Driver<'a> {
 struct Line<'a> {
     splitter: Splitter,
     symbols: Stream<'a>,
+    error_symbols: Stream<'a>,
     pieces: VecDeque<Piece>,
     ended: bool,
     heard: bool,
@@ -118,7 +128,9 @@ impl<'a> Driver<'a> {
             timeout,
             slow: SLOW,
             capture: None,
+            surroundings: Surroundings::default(),
             feed: None,
+            took: Duration::ZERO,
             ordered: 0,
             line: None,
             complaint: None,
@@ -137,7 +149,9 @@ impl<'a> Driver<'a> {
 
         let (mut limit, mut when) = (self.timeout.max(BOOT_PATIENCE), "before the test began");
         let (mut news, mut advice) = (self.wait(limit, sink)?, "");
+        self.took = Duration::ZERO;
         if news.report() == Some(Report::Started(test.number)) {
+            let started = Instant::now();
             (limit, when) = (test.timeout.unwrap_or(self.timeout), "in this test");
             let allowed = limit.saturating_add(GRACE);
             let first = if limit > self.slow {
@@ -150,6 +164,7 @@ impl<'a> Driver<'a> {
                 sink.slow(test)?;
                 news = self.wait(allowed - first, sink)?;
             }
+            self.took = started.elapsed();
             if news.report() == Some(Report::Releasing) {
                 news = self.wait(RELEASE_PATIENCE, sink)?;
             }
@@ -209,11 +224,13 @@ impl<'a> Driver<'a> {
             ranges: &runs.map(range).collect::<Vec<_>>().join(","),
         };
         let words = format!("{order} {}", self.capture.map_or("", Capture::word));
+        let words = self.surroundings.after(&words)?;
         let bootargs = environment::bootargs(self.program, &words)?;
         self.machine.boot(&self.program.image, &bootargs)?;
         self.line = Some(Line {
             splitter: Splitter::default(),
             symbols: Stream::new(self.program.elf.as_deref()),
+            error_symbols: Stream::new(self.program.elf.as_deref()),
             pieces: VecDeque::new(),
             ended: false,
             heard: false,
@@ -254,6 +271,7 @@ impl<'a> Driver<'a> {
         let news = loop {
             match line.pieces.pop_front() {
                 Some(Piece::Output(bytes)) => sink.output(&line.symbols.push(&bytes))?,
+                Some(Piece::Errors(bytes)) => sink.errors(&line.error_symbols.push(&bytes))?,
                 Some(Piece::Event(Event::Boot)) => {
                     line.heard = true;
                     if let Some(feed) = &mut self.feed {
@@ -294,6 +312,7 @@ impl<'a> Driver<'a> {
             }
         };
         sink.output(&line.symbols.finish())?;
+        sink.errors(&line.error_symbols.finish())?;
         match news {
             News::TimedOut if !line.heard => {
                 bail!(
@@ -459,6 +478,6 @@ mod tests {
         let boots: Vec<_> = numbers.chunks(MAX_RANGES).map(script).collect();
         let (verdicts, complaint, ranges) = drive(&numbers, &boots).unwrap();
         assert_eq!(verdicts, vec![Verdict::Passed; numbers.len()]);
-        assert_eq!((complaint, ranges[1].as_str()), (None, "128-128"));
+        assert_eq!((complaint, ranges[1].as_str()), (None, "1024-1024"));
     }
 }

@@ -5,8 +5,10 @@ mod benchmarks;
 mod catalogue;
 mod driver;
 mod hosted;
+mod junit;
 pub mod kept;
 mod printer;
+mod shuffle;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -17,6 +19,7 @@ pub use catalogue::is_test_binary;
 
 use crate::image::{Program, is_framed};
 use crate::machine::Machine;
+use crate::run::environment::Surroundings;
 use crate::run::input::Feed;
 use catalogue::{Kind, Test};
 use driver::Driver;
@@ -68,13 +71,17 @@ pub fn run(
     if arguments.only_measures() && !has_std && !arguments.list {
         return benchmarks::refuse();
     }
-    let chosen: Vec<&Test> = all.iter().filter(|test| arguments.chooses(test)).collect();
-    let mut printer = Printer::new(arguments);
+    let mut chosen: Vec<&Test> = all.iter().filter(|test| arguments.chooses(test)).collect();
+    let mut printer = Printer::new(arguments, path);
     if arguments.list {
         printer.list(&chosen)?;
         return Ok(0);
     }
 
+    let seed = arguments.seed();
+    if let Some(seed) = seed {
+        shuffle::shuffle(&mut chosen, seed);
+    }
     let runs = |test: &Test| {
         (test.ignored.is_none() || arguments.runs_ignored())
             && (test.kind == Kind::Bench || !arguments.only_measures())
@@ -92,10 +99,12 @@ pub fn run(
         }
         let driver = driver.insert(Driver::new(open()?, &program, &queue, timeout));
         driver.capture = arguments.capture();
+        // What is captured is one text, as in libtest.
+        driver.surroundings = Surroundings::of_test(has_std, &[], arguments.no_capture);
         driver.feed = is_framed(&program.image).then(Feed::default);
     }
     let started = Instant::now();
-    printer.begin(chosen.len())?;
+    printer.begin(chosen.len(), seed)?;
     for &test in &chosen {
         printer.begin_test(test)?;
         let verdict = match &mut driver {
@@ -108,7 +117,9 @@ pub fn run(
             },
             _ => Verdict::Ignored(test.ignored.clone().unwrap_or_default()),
         };
-        printer.end_test(test, verdict)?;
+        let has_run = !matches!(verdict, Verdict::Ignored(_));
+        let took = driver.as_ref().filter(|_| has_run).map(|it| it.took);
+        printer.end_test(test, verdict, took)?;
     }
     let complaint = driver.map(Driver::finish).transpose()?.flatten();
     let passed = printer.end(all.len() - chosen.len(), started.elapsed(), complaint)?;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Stdout, Write};
 use std::mem;
+use std::path::Path;
 use std::time::Duration;
 
 use anstream::AutoStream;
@@ -12,7 +13,7 @@ use serde_json::json;
 use super::arguments::{Arguments, Format};
 use super::catalogue::{Kind, Test};
 use super::driver::Sink;
-use super::{Verdict, slow_notice};
+use super::{Verdict, junit, slow_notice};
 
 /// How much of one test's output is kept. Past it the middle goes, since a crash comes last.
 const MAX_CAPTURE: usize = 16 << 20;
@@ -28,6 +29,7 @@ pub struct Printer<'a> {
     failed: Vec<(&'a str, String)>,
     ignored: usize,
     measured: usize,
+    junit: Option<junit::Report>,
 }
 
 fn counted(count: usize, noun: &str) -> String {
@@ -35,7 +37,7 @@ fn counted(count: usize, noun: &str) -> String {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(arguments: &'a Arguments) -> Self {
+    pub fn new(arguments: &'a Arguments, elf: &Path) -> Self {
         let out = io::stdout();
         let coloured = match arguments.color {
             clap::ColorChoice::Auto => AutoStream::choice(&out) != anstream::ColorChoice::Never,
@@ -50,6 +52,7 @@ impl<'a> Printer<'a> {
             failed: Vec::new(),
             ignored: 0,
             measured: 0,
+            junit: (arguments.format() == Format::Junit).then(|| junit::Report::new(elf)),
         }
     }
 
@@ -69,12 +72,22 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    pub fn begin(&mut self, count: usize) -> Result<()> {
-        self.print(match self.arguments.format() {
-            Format::Json => {
-                json!({"type": "suite", "event": "started", "test_count": count}).to_string() + "\n"
+    /// `seed` is that of a shuffled run.
+    pub fn begin(&mut self, count: usize, seed: Option<u64>) -> Result<()> {
+        self.print(match (self.arguments.format(), seed) {
+            (Format::Json, _) => {
+                let mut line = json!({"type": "suite", "event": "started", "test_count": count});
+                if let Some(seed) = seed {
+                    line["shuffle_seed"] = seed.into();
+                }
+                line.to_string() + "\n"
             }
-            _ => format!("\nrunning {}\n", counted(count, "test")),
+            (Format::Junit, _) => String::new(),
+            (_, Some(seed)) => format!(
+                "\nrunning {} (shuffle seed: {seed})\n",
+                counted(count, "test")
+            ),
+            (_, None) => format!("\nrunning {}\n", counted(count, "test")),
         })
     }
 
@@ -84,18 +97,30 @@ impl<'a> Printer<'a> {
                 format!("test {} - should panic ... ", test.name)
             }
             Format::Pretty => format!("test {} ... ", test.name),
-            Format::Terse => String::new(),
+            Format::Terse | Format::Junit => String::new(),
             Format::Json => {
                 json!({"type": "test", "event": "started", "name": test.name}).to_string() + "\n"
             }
         })
     }
 
-    pub fn end_test(&mut self, test: &'a Test, verdict: Verdict) -> Result<()> {
+    pub fn end_test(
+        &mut self,
+        test: &'a Test,
+        verdict: Verdict,
+        took: Option<Duration>,
+    ) -> Result<()> {
         let mut output = String::from_utf8_lossy(&mem::take(&mut self.captured)).into_owned();
         if verdict != Verdict::Failed && !self.arguments.show_output {
             output = String::new();
         }
+        if let Some(junit) = &mut self.junit {
+            junit.add(&test.name, &verdict, took.unwrap_or_default(), &output);
+        }
+        let seconds = took
+            .filter(|_| self.arguments.report_time)
+            .map(|it| it.as_secs_f64());
+        let time = seconds.map_or(String::new(), |seconds| format!(" <{seconds:.3}s>"));
         let (word, sign, event, colour) = match &verdict {
             Verdict::Passed => ("ok", ".", "ok", AnsiColor::Green),
             Verdict::Failed => ("FAILED", "F", "failed", AnsiColor::Red),
@@ -107,11 +132,15 @@ impl<'a> Printer<'a> {
             _ => "",
         };
         self.print(match self.arguments.format() {
-            Format::Pretty if reason.is_empty() => self.paint(colour, word) + "\n",
+            Format::Pretty if reason.is_empty() => self.paint(colour, word) + &time + "\n",
             Format::Pretty => self.paint(colour, &format!("{word}, {reason}")) + "\n",
             Format::Terse => self.paint(colour, sign),
+            Format::Junit => String::new(),
             Format::Json => {
                 let mut line = json!({"type": "test", "event": event, "name": test.name});
+                if let Some(seconds) = seconds {
+                    line["exec_time"] = seconds.into();
+                }
                 for (key, text) in [("stdout", output.as_str()), ("message", reason)] {
                     if !text.is_empty() {
                         line[key] = text.into();
@@ -134,6 +163,7 @@ impl<'a> Printer<'a> {
         let line = format!("{}: {result}\n", self.paint(AnsiColor::Cyan, "bench"));
         self.print(match self.arguments.format() {
             Format::Pretty => line,
+            Format::Junit => String::new(),
             Format::Terse => format!("test {} ... {line}", test.name),
             Format::Json => {
                 let digits = result.replace([',', ')'], "");
@@ -148,7 +178,10 @@ impl<'a> Printer<'a> {
     /// Prints the results so far, of a run whose machine has failed.
     pub fn abandon(mut self) -> Result<()> {
         let (passed, failed, ignored) = (self.passed.len(), self.failed.len(), self.ignored);
-        if self.arguments.format() == Format::Json || passed + failed == 0 {
+        if let Some(junit) = self.junit.take() {
+            return self
+                .print(junit.finish(Some("the machine failed, and the other tests were not run")));
+        } else if self.arguments.format() == Format::Json || passed + failed == 0 {
             return Ok(());
         }
         let failures = (failed != 0).then(|| section("failures", &self.failed));
@@ -167,8 +200,11 @@ impl<'a> Printer<'a> {
     ) -> Result<bool> {
         let (passed, failed, ignored) = (self.passed.len(), self.failed.len(), self.ignored);
         let (ok, seconds) = (failed == 0 && complaint.is_none(), time.as_secs_f64());
-        if let Some(complaint) = complaint {
+        if let Some(complaint) = &complaint {
             eprintln!("{complaint}");
+        }
+        if let Some(junit) = self.junit.take() {
+            return self.print(junit.finish(complaint.as_deref())).map(|()| ok);
         }
         if self.arguments.format() == Format::Json {
             let summary = json!({
@@ -226,10 +262,18 @@ impl Sink for Printer<'_> {
         Ok(())
     }
 
+    fn errors(&mut self, bytes: &[u8]) -> Result<()> {
+        _ = io::stderr().write_all(bytes);
+        Ok(())
+    }
+
     fn slow(&mut self, test: &Test) -> Result<()> {
         if self.arguments.format() == Format::Json {
             let line = json!({"type": "test", "event": "timeout", "name": test.name});
             return self.print(line.to_string() + "\n");
+        } else if self.junit.is_some() {
+            eprint!("{}", slow_notice(&test.name));
+            return Ok(());
         }
         self.print(format!("\n{}", slow_notice(&test.name)))?;
         self.begin_test(test)

@@ -230,7 +230,7 @@ impl Running {
         bytes.extend(self.output.try_iter().take(1 << 16).flatten());
         for piece in self.splitter.push(&bytes) {
             match piece {
-                Piece::Output(bytes) => self.heard.extend(bytes),
+                Piece::Output(bytes) | Piece::Errors(bytes) => self.heard.extend(bytes),
                 Piece::Event(Event::Exit(status)) => self.status = Some(status),
                 Piece::Event(_) => {}
             }

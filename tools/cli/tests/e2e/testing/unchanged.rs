@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 
 use walkdir::WalkDir;
 
@@ -43,8 +44,7 @@ fn its_tests_doctests_and_benchmarks_run_and_nothing_is_added() {
     let project = library(0);
     let mut files = files_in(&project.folder);
     // Settings for Linux itself must not be taken for ours.
-    let settings =
-        "[target.aarch64-unknown-linux-gnu]\nlinker = 'absent'\nrunner = ['absent', '-L']";
+    let settings = "[target.aarch64-unknown-linux-gnu]\nlinker = 'absent'\nrunner = ['absent', '-L']\n[env]\nCONFIGURED = 'é'";
     project.write("../.cargo/config.toml", settings);
     let step = |arguments| run(test(&project, arguments).env("LANDINGPAD_CXX", "absent"));
     step("")
@@ -59,6 +59,27 @@ fn its_tests_doctests_and_benchmarks_run_and_nothing_is_added() {
     step("--test own_main -- --board é")
         .exits(0)
         .prints(&[r#"["--board", "é"]"#]);
+    let now = || UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let (mut command, before) = (test(&project, "--test own_main -- surroundings"), now());
+    let ran = run(command.envs([("CI", "yes"), ("CARGO_REGISTRY_TOKEN", "kept")]));
+    let frames = [
+        "0: own_main::trace\n",
+        "own_main.rs:7",
+        "1: own_main::main\n",
+    ];
+    ran.exits(0)
+        .prints(&[
+            "CARGO_MANIFEST_DIR=/",
+            "CARGO_PKG_VERSION=0.1.0",
+            "CI=yes",
+            "CONFIGURED=é",
+        ])
+        .prints(&[&frames[..], &frames, &["disabled backtrace"]].concat());
+    for absent in ["TOKEN", "\nPATH=", "HOME=", "LANDINGPAD", "the date"] {
+        assert!(!ran.stdout.contains(absent), "{}", ran.stdout);
+    }
+    let date = ran.stderr.split_once("the date is ").unwrap().1;
+    assert!((before..=now()).contains(&date.parse().unwrap()));
     step("--benches -- --list")
         .exits(0)
         .prints(&["halving: benchmark\nno_benchmark: test\n\n1 test, 1 benchmark\n"]);
@@ -95,7 +116,7 @@ fn assert_each_verdict(ran: &Ran) {
         "bytes are left out",
         "said after the flood",
         "left: 2",
-        "an unfinished line",
+        "an unfinished line\nbacktrace (build",
         "0: verdicts::b_failed_assert\n",
         "tests/verdicts.rs:25",
         "---- c_wrong_panic",
@@ -134,6 +155,29 @@ fn each_way_to_fail_fails_just_its_test() {
     step("--nextest --no-fail-fast")
         .exits(100)
         .complains(&["10 tests run: 2 passed, 8 failed, 1 skipped"]);
+
+    step("-- _pass g_error --shuffle-seed 3 --report-time")
+        .exits(101)
+        .prints(&[
+            "running 3 tests (shuffle seed: 3)",
+            "j_last_pass ... ok <",
+            "s>\ntest a_pass ... ok <",
+        ]);
+    step("-- j_last g_error -Zunstable-options --format junit")
+        .exits(101)
+        .prints(&[
+            "<?xml",
+            r#"failures="1" tests="2""#,
+            r#"classname="integration" name="g_error""#,
+        ])
+        .prints(&["<failure", "returned on purpose", "</testsuites>\n"]);
+    // With NEXTEST, the second error is among what the board holds back.
+    for name in ["UNUSED", "NEXTEST"] {
+        let mut command = test(&project, "--test verdicts j_last -- --nocapture");
+        let ran = run(command.envs([("LANDINGPAD_ENV", "LOUD"), ("LOUD", ""), (name, "1")]));
+        ran.exits(0).complains(&["the first errorthe second error"]);
+        ran.prints(&[&"the output\n".repeat(1000)]);
+    }
 
     project.write("input", "é\n");
     let input = fs::File::open(project.folder.join("input")).unwrap();

@@ -69,6 +69,12 @@ fn i_ignored() {}
 #[test]
 fn j_last_pass() {
     println!("the input is {:?}", io::read_to_string(io::stdin()).unwrap());
+    if std::env::var_os("LOUD").is_some() {
+        for stream in ["first", "second"] {
+            eprint!("the {stream} error");
+            print!("{}", "the output\n".repeat(500));
+        }
+    }
 }
 
 #[test]
