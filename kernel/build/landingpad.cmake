@@ -2,7 +2,9 @@
 #
 #   cmake -B build --toolchain landingpad.cmake && cmake --build build
 #
-# Each executable is a raw Image with its ELF beside it, and CTest boots it in QEMU.
+# Each executable boots in QEMU when it is started, and has its ELF beside it. It is a short script
+# followed by the Image, and the landingpad command takes it wherever it takes an Image. A target
+# whose name ends in .img or .bin is the raw Image alone.
 #
 #   -DLANDINGPAD=PATH            the landingpad command, if it is not on PATH
 #   -DLANDINGPAD_UNWINDER=NAME   as `landingpad build --unwinder`
@@ -23,7 +25,8 @@ find_program(LANDINGPAD landingpad REQUIRED)
 set(CMAKE_C_COMPILER ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu-gcc CACHE STRING "The C compiler")
 set(CMAKE_CXX_COMPILER ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu-g++ CACHE STRING "The C++ compiler")
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES LANDINGPAD LANDINGPAD_BOARD LANDINGPAD_UNWINDER)
-set(CMAKE_CROSSCOMPILING_EMULATOR "${LANDINGPAD}" runner)
+set(CMAKE_CROSSCOMPILING_EMULATOR
+    "${LANDINGPAD}" runner --allow "${CMAKE_SOURCE_DIR}" --allow "${CMAKE_BINARY_DIR}")
 set(CMAKE_ASM_COMPILER_TARGET ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
 
 # The command carries landingpad.h. When either changes or goes, CMake asks for the folder again.
@@ -33,6 +36,12 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${landingpad_hea
 if(IS_ABSOLUTE "${LANDINGPAD}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${LANDINGPAD}")
 endif()
+
+set(landingpad_folders "--allow \"${CMAKE_SOURCE_DIR}\" --allow \"${CMAKE_BINARY_DIR}\"")
+if(CMAKE_GENERATOR MATCHES "Ninja")
+    string(REPLACE "$" "\\$$" landingpad_folders "${landingpad_folders}")
+endif()
+get_property(landingpad_is_check GLOBAL PROPERTY IN_TRY_COMPILE)
 
 foreach(language C CXX)
     set(CMAKE_${language}_STANDARD_INCLUDE_DIRECTORIES "${landingpad_headers}")
@@ -56,7 +65,13 @@ foreach(language C CXX)
     if(LANDINGPAD_UNWINDER)
         string(APPEND landingpad_link " --unwinder ${LANDINGPAD_UNWINDER}")
     endif()
-    set(CMAKE_${language}_LINK_EXECUTABLE "${landingpad_link} <OBJECTS> -o <TARGET> -- <LINK_FLAGS> <LINK_LIBRARIES>")
+    # A call such as fork links and then fails, so a check that only links would find it.
+    if(landingpad_is_check)
+        string(APPEND landingpad_link " --deny-unavailable")
+    endif()
+    string(APPEND landingpad_link " --launcher ${landingpad_folders} <OBJECTS> -o <TARGET>")
+    set(CMAKE_${language}_LINK_EXECUTABLE
+        "${landingpad_link} -- -Wl,--wrap=landingpad_files <FLAGS> <LINK_FLAGS> <LINK_LIBRARIES>")
 endforeach()
 
 # The build machine's own libraries and headers are of no use.

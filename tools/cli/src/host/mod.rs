@@ -6,6 +6,7 @@ pub mod streams;
 
 pub mod cache;
 pub mod keyboard;
+pub mod launcher;
 pub mod process;
 pub mod scratch;
 pub mod signals;

@@ -18,12 +18,14 @@ const PACKED: [(&[u8], &str, &str); 5] = [
     (b"PK\x03\x04", "a zip archive", "unzip"),
 ];
 
-/// Opens `path` and reads its first bytes. The file is left just behind them.
+/// Opens `path` and reads its first bytes. The file is left just behind them. A launcher's script
+/// is passed over.
 pub fn open(path: &Path) -> Result<(File, Vec<u8>)> {
     ensure!(!path.metadata()?.is_dir(), "it is a folder");
     let (file, mut head) = (File::open(path)?, Vec::new());
     (&file).take(HEAD_SIZE).read_to_end(&mut head)?;
     ensure!(!head.is_empty(), "it is empty");
+    head.drain(..super::launcher::script_size(&head));
     Ok((file, head))
 }
 

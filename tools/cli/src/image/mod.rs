@@ -120,10 +120,15 @@ impl Program {
     }
 }
 
+/// Whether `path` has an ending that raw Images have.
+pub fn is_named_as_image(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| it == "img" || it == "bin")
+}
+
 /// Where the ELF of the Image at `path` is kept: `Image` has `Image.elf`, `a.img` has `a.elf`.
 pub fn elf_beside(path: &Path) -> PathBuf {
-    let is_suffix = |extension: &std::ffi::OsStr| extension == "img" || extension == "bin";
-    if path.extension().is_some_and(is_suffix) {
+    if is_named_as_image(path) {
         path.with_extension("elf")
     } else {
         path.with_added_extension("elf")

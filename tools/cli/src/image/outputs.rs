@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use landingpad_linker::Header;
 use object::{Object, ObjectSection, ReadCache};
 
+use crate::host::launcher;
 use crate::host::scratch::Scratch;
 use crate::image::elf_beside;
 
@@ -25,7 +26,7 @@ pub struct Kind {
 /// A program's raw Image.
 pub const IMAGE: Kind = Kind {
     name: "Image",
-    is_ours: |_, head| Header::read(head).is_ok(),
+    is_ours: |_, head| Header::read(head).is_ok() || launcher::is_one(head),
 };
 
 const ELF: Kind = Kind {

@@ -18,6 +18,10 @@ pub fn arguments(words: &[String]) -> Result<Vec<&str>> {
         match word {
             "-Xlinker" => arguments.extend(words.next()),
             "-u" | "-z" | "-L" | "-l" => arguments.extend([word].into_iter().chain(words.next())),
+            // These are for compiling, and their values are no inputs.
+            "-D" | "-U" | "-I" | "-B" | "-F" | "-x" | "-include" | "-imacros" | "-isystem"
+            | "-iquote" | "-idirafter" | "-isysroot" | "--sysroot" | "--param" | "-target"
+            | "-mllvm" | "-Xclang" | "-Xassembler" | "-Xpreprocessor" => _ = words.next(),
             _ if word.starts_with("-T") => {
                 bail!("leave out {word}: Landing Pad brings its own linker script")
             }
@@ -90,8 +94,7 @@ mod tests {
 
     #[test]
     fn the_drivers_words_reach_the_linker_in_order() {
-        let line =
-            "-O2 -pthread -Wl,--whole-archive a.a -Xlinker --no-whole-archive -u hook -lm -lz";
+        let line = "-O2 -include a.h -pthread -Wl,--whole-archive a.a -Xlinker --no-whole-archive -u hook -lm -lz";
         let expected = "--whole-archive a.a --no-whole-archive -u hook -lz";
         assert_eq!(arguments(line).unwrap(), expected);
     }

@@ -10,6 +10,23 @@ target_link_libraries(shapes PRIVATE area -pthread -Wl,--gc-sections)
 enable_testing()
 add_test(NAME shapes COMMAND shapes --radius 2)
 
+# The other ways to name a program.
+add_test(old_form shapes 3)
+add_test(NAME by_path COMMAND ./shapes 4)
+add_test(NAME by_file COMMAND ${CMAKE_COMMAND} -E env SIDE=5 $<TARGET_FILE:shapes> surroundings)
+set_tests_properties(by_file PROPERTIES ENVIRONMENT "UNIT=it's a metre;SHARED=same")
+
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    include(CheckFunctionExists)
+    include(CheckSymbolExists)
+    check_function_exists(fork HAVE_FORK)
+    check_symbol_exists(waitpid sys/wait.h HAVE_WAITPID)
+    check_function_exists(nanosleep HAVE_NANOSLEEP)
+    if(HAVE_FORK OR HAVE_WAITPID OR NOT HAVE_NANOSLEEP)
+        message(FATAL_ERROR "A check is wrong")
+    endif()
+endif()
+
 # Only the first of these fails in a way that counts.
 add_test(NAME refuses COMMAND shapes)
 add_test(NAME crashes COMMAND shapes -1)

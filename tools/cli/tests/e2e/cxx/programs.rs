@@ -384,6 +384,7 @@ fn a_cmake_project_builds_and_its_tests_boot() {
 }
 
 fn cmake_project(settings: &[&str]) {
+    let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
     let folder = tempfile::Builder::new()
         .prefix("a build ")
         .tempdir()
@@ -407,12 +408,39 @@ fn cmake_project(settings: &[&str]) {
         said.contains("Compiling"),
         "{said}"
     );
-    run(tool("ctest").args(["--verbose", "--timeout", "120"]))
-        .exits(8)
-        .prints(&["the area is 12.566", "3 tests failed out of 5"])
-        .prints(&[
-            "crashes (Subprocess aborted)",
-            "hangs (Subprocess killed)",
-            "never_starts (Subprocess killed)",
-        ]);
+    let hosts = [("SHARED", "same"), ("CI", "yes"), ("SECRET", "kept")];
+    run(tool("ctest")
+        .args(["--verbose", "--timeout", "120"])
+        .envs(hosts))
+    .exits(8)
+    .prints(&[
+        "the area is 12.566",
+        "28.274",
+        "50.265",
+        "the unit: it's a metre",
+    ])
+    .prints(&[
+        "SIDE is 5",
+        "SHARED is same",
+        "CI is yes",
+        "SECRET is unset",
+    ])
+    .prints(&["3 tests failed out of 8"])
+    .prints(&[
+        "crashes (Subprocess aborted)",
+        "hangs (Subprocess killed)",
+        "never_starts (Subprocess killed)",
+    ]);
+
+    let (shapes, before) = (folder.path().join("shapes"), now());
+    let ran = run(Command::new(&shapes).arg("surroundings"));
+    assert!((before..=now()).contains(&ran.exits(0).stderr.parse().unwrap()));
+    assert!(ran.stdout.ends_with("SECRET is unset\n"), "{}", ran.stdout);
+    // As a program that is no test, it has one stream and no date.
+    let ran = run(landingpad()
+        .arg("run")
+        .arg(&shapes)
+        .arg("--append=surroundings"));
+    let date = ran.exits(0).stdout.lines().last().unwrap();
+    assert!(date.parse::<u64>().unwrap() < 600);
 }
