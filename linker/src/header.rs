@@ -21,8 +21,9 @@ pub const ARM64_MAGIC: u32 = u32::from_le_bytes(landingpad_isa::AARCH64.image_ma
 pub const ARM64_FLAGS: u64 = 0xa;
 /// Marks a Landing Pad image.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"LANDPAD\0");
-/// The version of the fields that follow [`MAGIC`].
-pub const VERSION: u32 = 1;
+/// The version of the fields that follow [`MAGIC`]. Version 1 has the same fields, and a runtime that
+/// knows only the first marker of the boot arguments.
+pub const VERSION: u32 = 2;
 /// Where the build id lies.
 pub const BUILD_ID: Range<usize> = 0x68..HEADER_SIZE;
 /// The size of both headers together.
@@ -71,6 +72,8 @@ impl EarlyUart {
 /// What the header of a Landing Pad image says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
+    /// From 1 to [`VERSION`].
+    pub version: u32,
     /// The RAM that the image takes from its first byte, with bss, stacks and page tables.
     pub memory_size: u64,
     /// Its unwinder.
@@ -92,10 +95,11 @@ impl Header {
             return Err(HeaderError::Foreign);
         }
         let version = u32::from_le_bytes(field(header, 0x48));
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(HeaderError::Version(version));
         }
         Ok(Self {
+            version,
             memory_size: u64::from_le_bytes(field(header, 0x10)),
             unwinder: match header[0x4c] {
                 1 => Unwinder::Table,
@@ -120,7 +124,7 @@ pub enum HeaderError {
     NotAnImage,
     /// It is an Image, but not one of ours.
     Foreign,
-    /// It has this version, which is not [`VERSION`].
+    /// It has this version, which is not from 1 to [`VERSION`].
     Version(u32),
     /// It names this unwinder, which does not exist.
     Unwinder(u8),
@@ -134,7 +138,7 @@ impl fmt::Display for HeaderError {
             Self::Version(version) => {
                 write!(
                     f,
-                    "an image of format {version}; this release reads format {VERSION}"
+                    "an image of format {version}; this release reads formats 1 to {VERSION}"
                 )
             }
             Self::Unwinder(code) => write!(f, "an image with the unknown unwinder {code}"),
@@ -167,6 +171,7 @@ mod tests {
     #[test]
     fn version_1_is_read() {
         let expected = Header {
+            version: 1,
             memory_size: 0x20_0000,
             unwinder: Unwinder::Dwarf,
             early_uart: Some(UART),
@@ -197,7 +202,7 @@ mod tests {
         );
         assert_eq!(with(0x38, 0), Err(HeaderError::NotAnImage));
         assert_eq!(with(0x40, 0), Err(HeaderError::Foreign));
-        assert_eq!(with(0x48, 2), Err(HeaderError::Version(2)));
+        assert_eq!(with(0x48, 3), Err(HeaderError::Version(3)));
         assert_eq!(with(0x4c, 9), Err(HeaderError::Unwinder(9)));
     }
 }

@@ -44,5 +44,16 @@ fn main() -> u8 {
     println!("console: {compatible} at {base:#x}");
     println!("image:   {}", platform::image());
     println!("heap:    {} KiB", landingpad::heap::size() >> 10);
+    println!("cores:   {}", landingpad::smp::count());
+    for word in landingpad::env::args() {
+        println!("arg:     {word}");
+    }
+    if let Some(initrd) = platform::initrd() {
+        let start = core::ptr::with_exposed_provenance(initrd.base as usize);
+        // SAFETY: The initrd is in RAM, which is mapped, and the heap keeps out of it.
+        let bytes: &[u8] = unsafe { core::slice::from_raw_parts(start, initrd.size as usize) };
+        let sum: u64 = bytes.iter().map(|&byte| u64::from(byte)).sum();
+        println!("initrd:  {} bytes, whose sum is {sum}", bytes.len());
+    }
     landingpad::testing::run()
 }

@@ -25,6 +25,17 @@ pub enum Error {
     TooManyFiles,
     /// This folder has more names than FAT allows.
     FolderFull(String),
+    /// A card image cannot have this size.
+    BadSize(u64),
+    /// The files need a larger card than the one that was asked for.
+    DoesNotFit {
+        /// The size that was asked for.
+        size: u64,
+    },
+    /// Raw bytes would lie where they cannot, for this reason.
+    BadPlace(String),
+    /// The GPT contradicts itself in this way.
+    DamagedTable(&'static str),
     /// The image does not start with a partition table.
     NoPartitionTable,
     /// The image ends before its partitions do.
@@ -34,7 +45,7 @@ pub enum Error {
         /// The end of its last partition.
         needed: u64,
     },
-    /// The first partition holds something other than FAT32.
+    /// No partition holds FAT32.
     NotFat32,
     /// The file system contradicts itself in this way.
     Damaged(String),
@@ -62,11 +73,20 @@ impl fmt::Display for Error {
                     "the folder of {path:?} has more names than FAT can store"
                 )
             }
+            Self::BadSize(size) => write!(
+                f,
+                "a card has a whole number of MiB, from 64 MiB to 32 GiB, and not {size} bytes"
+            ),
+            Self::DoesNotFit { size } => {
+                write!(f, "the contents do not fit on a card of {} MiB", size >> 20)
+            }
+            Self::BadPlace(reason) => f.write_str(reason),
+            Self::DamagedTable(how) => write!(f, "its GPT is damaged: {how}"),
             Self::NoPartitionTable => f.write_str("it has no MBR partition table"),
             Self::CutOff { size, needed } => {
                 write!(f, "it is cut off after {size} of its {needed} bytes")
             }
-            Self::NotFat32 => f.write_str("its first partition is not FAT32"),
+            Self::NotFat32 => f.write_str("it has no FAT32 partition"),
             Self::Damaged(how) => write!(f, "its file system is damaged: {how}"),
             Self::NotFound(path) => write!(f, "the card has no {path:?}"),
         }

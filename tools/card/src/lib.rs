@@ -1,4 +1,4 @@
-//! Writes and reads Raspberry Pi SD card images: an MBR with one FAT32 partition.
+//! Writes SD card images, of an MBR with one FAT32 partition, and reads those with a GPT too.
 //!
 //! This is not a general FAT library. It lays a volume out once, in the form that every Pi's boot
 //! ROM and EEPROM is known to read: each file in one piece, a long name for every entry, small
@@ -23,6 +23,8 @@
 mod contents;
 mod directory;
 mod error;
+mod gpt;
+mod layout;
 mod mbr;
 mod read;
 mod volume;
@@ -30,8 +32,9 @@ mod write;
 
 pub use contents::{Contents, MAX_CONTENTS};
 pub use error::Error;
-pub use mbr::{Partition, partitions};
-pub use read::{Card, File};
+pub use layout::Layout;
+pub use mbr::Partition;
+pub use read::{Card, File, partitions};
 
 /// The size of a sector, in bytes.
 pub const SECTOR: usize = 512;

@@ -1,10 +1,9 @@
-//! The partition table.
+//! The partition table in the first sector.
 
-use std::io::{Read, Seek, SeekFrom};
+use crate::{SECTOR, put, u32_at};
 
-use crate::{Error, SECTOR, put, u32_at};
-
-const DISK_ID: usize = 440;
+/// What comes before this is free for boot code.
+pub(crate) const DISK_ID: usize = 440;
 const TABLE: usize = 446;
 const ENTRY: usize = 16;
 const ACTIVE: u8 = 0x80;
@@ -19,7 +18,7 @@ pub(crate) const SECTORS_PER_TRACK: u32 = 63;
 /// One entry of the partition table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Partition {
-    /// The type byte.
+    /// The type byte, or [`GPT`](Self::GPT).
     pub kind: u8,
     /// The first sector.
     pub start: u32,
@@ -30,6 +29,8 @@ pub struct Partition {
 impl Partition {
     /// The type of FAT32 with linear addressing, which every Pi boots from.
     pub const FAT32: u8 = 0x0C;
+    /// The type of the entry that stands for a GPT, and here of each partition in that.
+    pub const GPT: u8 = 0xEE;
 
     /// Whether a Pi's boot ROM takes a partition of this type for FAT32.
     pub fn is_bootable_type(&self) -> bool {
@@ -61,41 +62,27 @@ impl Partition {
     }
 }
 
-/// The cylinder, head and sector of a sector in the first 1024 cylinders (7.8 GiB).
+/// The cylinder, head and sector of a sector. Past 1024 cylinders (7.8 GiB) they stay at their highest.
 fn chs(sector: u32) -> [u8; 3] {
+    let sector = sector.min(1024 * HEADS * SECTORS_PER_TRACK - 1);
     let (track, in_track) = (sector / SECTORS_PER_TRACK, sector % SECTORS_PER_TRACK + 1);
     let (cylinder, head) = (track / HEADS, track % HEADS);
     [head, in_track | (cylinder >> 8) << 6, cylinder].map(|field| field as u8)
 }
 
-/// The partitions of `image`: at least one, and all inside it.
-pub fn partitions(image: &mut (impl Read + Seek)) -> Result<Vec<Partition>, Error> {
-    let size = image.seek(SeekFrom::End(0))?;
-    let mut sector = [0; SECTOR];
-    if size >= SECTOR as u64 {
-        image.rewind()?;
-        image.read_exact(&mut sector)?;
-    }
+/// The entries of the table in `sector`, if that is one.
+pub fn partitions(sector: &[u8; SECTOR]) -> Vec<Partition> {
     let entries = sector[TABLE..SECTOR - 2].chunks(ENTRY);
     // A volume with no partition table ends its first sector the same way, but has code here.
     let is_table = sector.ends_with(&SIGNATURE) && entries.clone().all(|e| e[0] & !ACTIVE == 0);
-    let found: Vec<_> = entries
+    entries
         .map(|entry| Partition {
             kind: entry[4],
             start: u32_at(entry, 8),
             sectors: u32_at(entry, 12),
         })
         .filter(|partition| is_table && partition.kind != 0 && partition.sectors != 0)
-        .collect();
-    match found
-        .iter()
-        .map(|partition| partition.offset() + partition.size())
-        .max()
-    {
-        None => Err(Error::NoPartitionTable),
-        Some(needed) if needed > size => Err(Error::CutOff { size, needed }),
-        Some(_) => Ok(found),
-    }
+        .collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Reads the first partition of a card image, whichever tool wrote it.
+//! Reads the first FAT32 partition of a card image, whichever tool wrote it.
 //!
 //! The image is input: every cluster is checked before it is used and may be used only once, which
 //! bounds the work and memory by the size of the image.
@@ -6,9 +6,9 @@
 use std::io::{Read, Seek, SeekFrom};
 
 use crate::directory::{self, ENTRY, MAX_FOLDER_ENTRIES};
-use crate::mbr::{Partition, partitions};
+use crate::mbr::{self, Partition};
 use crate::volume::{END_OF_CHAIN, FIRST_CLUSTER, Volume};
-use crate::{Error, MAX_DEPTH, MAX_ENTRIES, SECTOR, u32_at};
+use crate::{Error, MAX_DEPTH, MAX_ENTRIES, SECTOR, gpt, u32_at};
 
 /// A card image whose folders and cluster chains have been checked.
 #[derive(Debug)]
@@ -31,10 +31,7 @@ pub struct File {
 impl<R: Read + Seek> Card<R> {
     /// Reads the partition table, the FAT and every folder.
     pub fn open(mut image: R) -> Result<Self, Error> {
-        let partition = partitions(&mut image)?[0];
-        let mut sector = [0; SECTOR];
-        read_at(&mut image, partition.offset(), &mut sector)?;
-        let volume = Volume::parse(partition, &sector)?;
+        let volume = first_volume(&mut image)?;
         let mut fat = vec![0; (FIRST_CLUSTER + volume.clusters()) as usize * 4];
         read_at(&mut image, volume.fat_offset(0), &mut fat)?;
 
@@ -125,6 +122,38 @@ impl<R: Read + Seek> Card<R> {
         }
         Ok(bytes)
     }
+}
+
+/// The partitions of `image`, by its MBR or its GPT: at least one, and all inside it.
+pub fn partitions(image: &mut (impl Read + Seek)) -> Result<Vec<Partition>, Error> {
+    let size = image.seek(SeekFrom::End(0))?;
+    let mut sector = [0; SECTOR];
+    if size >= SECTOR as u64 {
+        read_at(image, 0, &mut sector)?;
+    }
+    let mut found = mbr::partitions(&sector);
+    // A hybrid MBR repeats partitions of the GPT, for boot ROMs that read none.
+    found.sort_by_key(|it| it.kind == Partition::GPT);
+    if found.pop_if(|it| it.kind == Partition::GPT).is_some() {
+        found.extend(gpt::partitions(image, size)?);
+    }
+    match found.iter().map(|it| it.offset() + it.size()).max() {
+        None => Err(Error::NoPartitionTable),
+        Some(needed) if needed > size => Err(Error::CutOff { size, needed }),
+        Some(_) => Ok(found),
+    }
+}
+
+fn first_volume(image: &mut (impl Read + Seek)) -> Result<Volume, Error> {
+    for partition in partitions(image)? {
+        let mut sector = [0; SECTOR];
+        read_at(image, partition.offset(), &mut sector)?;
+        match Volume::parse(partition, &sector) {
+            Err(Error::NotFat32) => {}
+            volume => return volume,
+        }
+    }
+    Err(Error::NotFat32)
 }
 
 const BROKEN: &str = "has a broken or cross-linked chain of clusters";

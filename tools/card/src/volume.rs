@@ -55,15 +55,15 @@ pub struct Volume {
 }
 
 impl Volume {
-    /// The volume for an image of `size` bytes, a power of two from 64 MiB to 2 GiB.
-    pub fn for_image(size: u64) -> Self {
-        // As on Raspberry Pi OS images: 4 MiB in, on an erase block of the card.
-        let start = 8192;
-        let sectors = (size / SECTOR as u64) as u32 - start;
+    /// The volume from the offset `start` to the end of an image of `size` bytes, at most 32 GiB.
+    /// `None` if that is too little for FAT32.
+    pub fn for_image(start: u64, size: u64) -> Option<Self> {
+        let size = size.checked_sub(start)?;
+        let [start, sectors] = [start, size].map(|bytes| (bytes / SECTOR as u64) as u32);
         // Some Pi 3 boot ROMs are known to work only with 1 or 4 sectors in a cluster.
         let cluster_sectors = if size <= 256 << 20 { 1 } else { 4 };
         let entries = sectors / u32::from(cluster_sectors) + FIRST_CLUSTER;
-        Self {
+        let volume = Self {
             partition: Partition {
                 kind: Partition::FAT32,
                 start,
@@ -76,7 +76,8 @@ impl Volume {
             reserved_sectors: 32,
             // Rounded so that clusters line up with the card's 4 KiB pages.
             fat_sectors: (entries * 4).div_ceil(SECTOR as u32).next_multiple_of(8),
-        }
+        };
+        (volume.clusters() >= MIN_CLUSTERS).then_some(volume)
     }
 
     /// Reads and checks the boot sector of `partition`.
@@ -198,8 +199,11 @@ mod tests {
 
     #[test]
     fn every_image_size_gives_a_true_fat32_volume() {
-        for size in (26..=31).map(|bits| 1 << bits) {
-            let volume = Volume::for_image(size);
+        for size in (26..=35)
+            .map(|bits| 1 << bits)
+            .chain([261 << 20, 7000 << 20])
+        {
+            let volume = Volume::for_image(4 << 20, size).unwrap();
             let header = volume.header(1, 1);
             let parsed = Volume::parse(volume.partition, header.first_chunk().unwrap()).unwrap();
             assert_eq!(parsed.cluster_offset(FIRST_CLUSTER) % 4096, 0);

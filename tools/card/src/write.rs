@@ -2,14 +2,10 @@
 
 use std::io::{Seek, SeekFrom, Write};
 
-use crate::Error;
 use crate::contents::{Body, Contents, Node};
 use crate::directory::{self, ENTRY};
 use crate::volume::{END_OF_CHAIN, FIRST_CLUSTER, LABEL, MEDIA, Volume};
-
-/// Images are a power of two in size, as QEMU requires of an SD card. Half of the smallest would
-/// have too few clusters for FAT32.
-const SIZES: [u64; 6] = [1 << 26, 1 << 27, 1 << 28, 1 << 29, 1 << 30, 1 << 31];
+use crate::{Error, Layout};
 
 /// Left free at the end: room to edit `config.txt`, and older EEPROMs misread the last cluster.
 const SPARE: usize = 4 << 20;
@@ -19,8 +15,13 @@ impl Contents {
     ///
     /// `out` must be empty. Unused space is skipped, so a file comes out sparse.
     pub fn write(&self, out: &mut (impl Write + Seek)) -> Result<u64, Error> {
-        let fitting = SIZES.into_iter().find_map(|size| {
-            let volume = Volume::for_image(size);
+        self.write_as(&Layout::default(), out)
+    }
+
+    /// The same, with this `layout`.
+    pub fn write_as(&self, layout: &Layout, out: &mut (impl Write + Seek)) -> Result<u64, Error> {
+        let fitting = layout.sizes().into_iter().find_map(|size| {
+            let volume = Volume::for_image(layout.start(), size)?;
             let lengths: Vec<_> = self
                 .nodes
                 .iter()
@@ -29,7 +30,7 @@ impl Contents {
             let needed = lengths.iter().sum::<usize>() + SPARE / volume.cluster_size();
             (needed <= volume.clusters() as usize).then_some((size, volume, lengths))
         });
-        let (size, volume, lengths) = fitting.ok_or(Error::TooLarge)?;
+        let (size, volume, lengths) = fitting.ok_or_else(|| layout.too_small())?;
 
         let mut fat = vec![END_OF_CHAIN & !0xFF | u32::from(MEDIA), END_OF_CHAIN];
         let starts: Vec<_> = lengths
@@ -45,6 +46,9 @@ impl Contents {
         };
         let id = self.fingerprint();
         write_at(0, &volume.partition.table(id))?;
+        for (_, offset, bytes) in &layout.raw {
+            write_at(*offset, bytes)?;
+        }
         write_at(volume.partition.offset(), &volume.header(id, used))?;
         for copy in 0..volume.fats {
             write_at(volume.fat_offset(copy), &fat)?;

@@ -228,7 +228,7 @@ fn damage_is_named() {
     assert_eq!(poke(&image, root, b"LANDINGPAD"), b"LANDINGPAD");
     for (offset, value, expected) in [
         (508, 0_u32, "no MBR partition table"),
-        (START + 13, 3, "not FAT32"),
+        (START + 13, 3, "no FAT32 partition"),
         (START + 32, 200_000, "larger than its partition"),
         (START + 36, 1, "FAT is too small"),
         (fat + 8, 2, "\"/\" has a broken or cross-linked chain"),

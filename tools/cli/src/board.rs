@@ -108,6 +108,35 @@ pub struct Qemu {
     /// Whether firmware prints a greeting, which is to be kept out of the program's output.
     #[serde(default)]
     pub firmware_banner: bool,
+    /// How to start U-Boot, for `run --via uboot`.
+    pub uboot: Option<Bootloader>,
+    /// How to start UEFI firmware, for `run --via uefi`.
+    pub uefi: Option<Bootloader>,
+}
+
+/// Firmware that boots a card in QEMU.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bootloader {
+    /// Its name in the firmware manifest. Without one, the user must give the file.
+    pub debian: Option<String>,
+    /// How QEMU is given the file.
+    pub load: Load,
+    /// Further arguments, one word each.
+    #[serde(default)]
+    pub args: Vec<String>,
+}
+
+/// The ways in which QEMU takes firmware.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Load {
+    /// `-bios`
+    Bios,
+    /// `-kernel`
+    Kernel,
+    /// As the first of two flash chips of this many MiB. The second is blank, for its variables.
+    Flash(u16),
 }
 
 /// Where a device tree comes from.

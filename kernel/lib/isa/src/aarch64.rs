@@ -1,6 +1,6 @@
 //! AArch64. The numbers are from Arm's ELF and DWARF supplements (aaelf64 and aadwarf64).
 
-use crate::{Debug, Dwarf, Instruction, Isa, Kind, Tools};
+use crate::{Debug, Dwarf, Instruction, Isa, Kind, Tools, Uefi};
 
 /// AArch64.
 pub const AARCH64: Isa = Isa {
@@ -48,6 +48,12 @@ pub const AARCH64: Isa = Isa {
         breakpoint: &(0xd420_0000_u32 | 0x4c50 << 5).to_le_bytes(),
         has_monitor: true,
         record: None,
+    },
+    uefi: Uefi {
+        machine: 0xaa64,
+        file: "EFI/BOOT/BOOTAA64.EFI",
+        // ccmp x18, #0, #13, pl; b
+        lead: |distance| [0xfa40_5a4d, 0x1400_0000 | ((distance - 4) / 4)],
     },
 };
 

@@ -56,6 +56,18 @@ pub struct Isa {
     pub dwarf: Dwarf,
     /// What a debugger needs besides.
     pub debug: Debug,
+    /// What UEFI firmware asks of an application.
+    pub uefi: Uefi,
+}
+
+/// How UEFI names an instruction set.
+pub struct Uefi {
+    /// `Machine` in a PE file.
+    pub machine: u16,
+    /// The file that the firmware starts from a removable medium.
+    pub file: &'static str,
+    /// Code that spells `MZ`, as a PE file must, and jumps this far from its start: under 1 MiB.
+    pub lead: fn(u32) -> [u32; 2],
 }
 
 /// How a debugger sees a core. Its registers come as in GDB's `g` packet, which starts with the

@@ -1,6 +1,6 @@
 //! RV64GC. The numbers are from the RISC-V ELF psABI.
 
-use crate::{Debug, Dwarf, Instruction, Isa, Kind, Tools};
+use crate::{Debug, Dwarf, Instruction, Isa, Kind, Tools, Uefi};
 
 /// 64-bit RISC-V.
 pub const RISCV64: Isa = Isa {
@@ -45,6 +45,16 @@ pub const RISCV64: Isa = Isa {
         breakpoint: &0x9002_u16.to_le_bytes(),
         has_monitor: false,
         record: Some(3),
+    },
+    uefi: Uefi {
+        machine: 0x5064,
+        file: "EFI/BOOT/BOOTRISCV64.EFI",
+        // c.li s4, -13; c.nop; j
+        lead: |distance| {
+            let to = distance - 4;
+            let offset = ((to & 0x7fe) << 20) | ((to & 0x800) << 9) | (to & 0xf_f000);
+            [0x0001_5a4d, offset | 0x6f]
+        },
     },
 };
 

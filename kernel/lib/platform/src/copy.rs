@@ -10,11 +10,37 @@ use crate::{Node, Region, Tree};
 /// The oldest version whose readers can use what is written (Devicetree Specification, 5.2).
 const OLDEST_COMPATIBLE_VERSION: u32 = 16;
 
+/// Names and values.
+pub type Properties<'a> = &'a [(&'a str, &'a [u8])];
+
+/// What is to differ in a copy.
+pub struct Edits<'a> {
+    /// Properties for `/chosen`, in place of any of the same names.
+    pub chosen: Properties<'a>,
+    /// New children of `/chosen`, by name.
+    pub in_chosen: &'a [(&'a str, Properties<'a>)],
+    /// New children of the root.
+    pub in_root: &'a [(&'a str, Properties<'a>)],
+    /// Whether a node is left out, with all below it.
+    pub is_dropped: &'a dyn Fn(&Node<'_>) -> bool,
+}
+
 /// A copy of `tree` in which `/chosen` has these properties, in place of any of the same names.
-/// It has no padding and no NOP tokens. `None` if it would be over the limit of 2 MiB.
-pub fn with_chosen(tree: Tree<'_>, chosen: &[(&str, &[u8])]) -> Option<Vec<u8>> {
-    let mut writer = Writer {
+pub fn with_chosen(tree: Tree<'_>, chosen: Properties<'_>) -> Option<Vec<u8>> {
+    let edits = Edits {
         chosen,
+        in_chosen: &[],
+        in_root: &[],
+        is_dropped: &|_| false,
+    };
+    edited(tree, &edits)
+}
+
+/// A copy of `tree` with `edits`. It has no padding and no NOP tokens. `None` if it would be over the
+/// limit of 2 MiB.
+pub fn edited(tree: Tree<'_>, edits: &Edits<'_>) -> Option<Vec<u8>> {
+    let mut writer = Writer {
+        edits,
         old_strings: tree.parsed().strings_block(),
         strings: tree.parsed().strings_block().to_vec(),
         structure: Vec::new(),
@@ -48,7 +74,7 @@ pub fn with_chosen(tree: Tree<'_>, chosen: &[(&str, &[u8])]) -> Option<Vec<u8>> 
 }
 
 struct Writer<'a> {
-    chosen: &'a [(&'a str, &'a [u8])],
+    edits: &'a Edits<'a>,
     old_strings: &'a [u8],
     /// It starts with the old strings, so that names keep their offsets.
     strings: Vec<u8>,
@@ -67,24 +93,33 @@ impl Writer<'_> {
         // The first one that a boot would read, whatever its unit address.
         let is_chosen =
             !self.is_placed && node.depth() == 1 && node.name() == "chosen" && node.is_enabled();
+        let edits = self.edits;
         if is_chosen {
-            self.place();
+            self.add(edits.chosen);
+            self.is_placed = true;
         }
         for (name, value) in node.properties() {
-            if !(is_chosen && self.chosen.iter().any(|(ours, _)| *ours == name)) {
+            if !(is_chosen && edits.chosen.iter().any(|(ours, _)| *ours == name)) {
                 self.property(
                     name.as_ptr().addr() - self.old_strings.as_ptr().addr(),
                     value,
                 );
             }
         }
-        for child in node.children() {
+        for child in node.children().filter(|it| !(edits.is_dropped)(it)) {
             self.node(&child);
         }
-        if node.depth() == 0 && !self.is_placed {
-            self.begin(&["chosen"]);
-            self.place();
-            self.put(&[END_NODE], &[]);
+        if is_chosen {
+            self.add_nodes(edits.in_chosen);
+        }
+        if node.depth() == 0 {
+            if !self.is_placed {
+                self.begin(&["chosen"]);
+                self.add(edits.chosen);
+                self.add_nodes(edits.in_chosen);
+                self.put(&[END_NODE], &[]);
+            }
+            self.add_nodes(edits.in_root);
         }
         self.put(&[END_NODE], &[]);
     }
@@ -93,12 +128,19 @@ impl Writer<'_> {
         self.put(&[BEGIN_NODE], (name.concat() + "\0").as_bytes());
     }
 
-    fn place(&mut self) {
-        for (name, value) in self.chosen {
+    fn add(&mut self, properties: Properties<'_>) {
+        for (name, value) in properties {
             self.property(self.strings.len(), value);
             self.strings.extend(name.bytes().chain([0]));
         }
-        self.is_placed = true;
+    }
+
+    fn add_nodes(&mut self, nodes: &[(&str, Properties<'_>)]) {
+        for (name, properties) in nodes {
+            self.begin(&[name]);
+            self.add(properties);
+            self.put(&[END_NODE], &[]);
+        }
     }
 
     fn property(&mut self, name_offset: usize, value: &[u8]) {

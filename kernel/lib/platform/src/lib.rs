@@ -31,6 +31,8 @@ pub mod rp1;
 mod syndrome;
 mod tree;
 pub mod uart;
+#[cfg(feature = "alloc")]
+pub mod uefi;
 pub mod watchdog;
 
 pub use blob::TreeError;

@@ -4,10 +4,15 @@
 //! host writes [`MARKER`] before the program's.
 
 /// The word that ends the firmware's words.
-///
-/// It has the prefix of a test order, without being one, because every runtime hides such words
-/// from its program. So a card can hold it whichever Image is copied onto that card.
-pub const MARKER: &str = "landingpad.tests.1=args";
+pub const MARKER: &str = "landingpad.args.1";
+
+/// The same on stored cards, and the only one that an Image of format 1 hides from its program.
+const FIRST_MARKER: &str = "landingpad.tests.1=args";
+
+/// The marker for an Image whose header has this `version`.
+pub fn marker(version: u32) -> &'static str {
+    if version == 1 { FIRST_MARKER } else { MARKER }
+}
 
 /// Starts a word that is an entry of the environment, `NAME=VALUE`, for a program that has `std`.
 pub const VARIABLE: &str = "landingpad.tests.env.1=";
@@ -20,7 +25,7 @@ pub fn own(bootargs: &str) -> &str {
     for word in bootargs.split_inclusive(|next: char| next.is_ascii_whitespace()) {
         // Indexing would link 5 KiB of code to describe a bad index.
         rest = rest.get(word.len()..).unwrap_or_default();
-        if word.trim_ascii_end() == MARKER {
+        if matches!(word.trim_ascii_end(), MARKER | FIRST_MARKER) {
             return rest;
         }
     }
@@ -65,6 +70,11 @@ mod tests {
         }
         assert_eq!(own(&format!("a=1 {MARKER}")), "");
         assert_eq!(own(&format!("{MARKER} a {MARKER}")), format!("a {MARKER}"));
+    }
+
+    #[test]
+    fn the_marker_of_a_stored_card_counts_too() {
+        assert_eq!(own("a=1 landingpad.tests.1=args b"), "b");
     }
 
     #[test]

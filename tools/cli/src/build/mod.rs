@@ -5,6 +5,7 @@ pub mod cargo;
 pub mod isa;
 pub mod loader;
 pub mod rustc;
+pub mod uefi;
 pub mod workspace;
 
 use std::path::{Path, PathBuf};

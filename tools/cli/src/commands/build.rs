@@ -19,6 +19,7 @@ use crate::image::outputs::{IMAGE, Output, Replace};
 #[command(after_help = "Examples:
   landingpad build --selftest -o Image
   landingpad build --release --board rpi4 -o kernel8.img
+  landingpad build --release --uefi -o BOOTAA64.EFI
   landingpad build --loader -o loader.img")]
 pub struct Args {
     #[command(flatten)]
@@ -31,6 +32,10 @@ pub struct Args {
     /// Build for this board's instruction set, and report a missing or damaged device tree on its UART: a name, or a .toml file
     #[arg(long)]
     board: Option<PathBuf>,
+
+    /// Make the Image a UEFI application too; it still boots in every other way
+    #[arg(long)]
+    uefi: bool,
 
     /// Where to write the Image
     #[arg(short, long, value_name = "FILE")]
@@ -73,6 +78,9 @@ pub fn run(mut args: Args) -> Result<u8> {
     if let Some(board) = &board {
         program.check_board(board)?;
         program.set_board(board);
+    }
+    if args.uefi {
+        program.image = crate::build::uefi::application(program.isa(), Some(&program.image))?;
     }
     if args.deny_unavailable {
         unavailable::deny(

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use crate::host::sniff;
-use crate::image::Program;
+use crate::image::{Program, uefi};
 use crate::inspect::{CardReport, ProgramReport, TreeReport};
 
 /// The largest device tree.
@@ -44,11 +44,16 @@ pub fn run(args: Args) -> Result<u8> {
             .with_context(context)?;
         args.show(TreeReport::of(&tree).with_context(context)?)
     } else if holds(0, b"\x7fELF") {
-        args.show(ProgramReport::of("elf", &Program::read(path)?.image)?)
+        args.show(ProgramReport::of(
+            "elf",
+            &Program::read(path)?.image,
+            false,
+        )?)
     } else if landingpad_isa::Isa::of_file(&head).is_some() {
         landingpad_linker::Header::read(&head).with_context(context)?;
-        args.show(ProgramReport::of("image", &Program::read(path)?.image)?)
-    } else if holds(510, b"\x55\xaa") {
+        let image = Program::read(path)?.image;
+        args.show(ProgramReport::of("image", &image, uefi::is_in(&head))?)
+    } else if sniff::is_card(&head) {
         args.show(CardReport::of(file).with_context(context)?)
     } else {
         sniff::refuse(path, &head).with_context(context)?;

@@ -18,6 +18,7 @@ mod runner;
 mod symbolize;
 mod test;
 mod upgrade;
+mod via;
 
 use std::process::ExitCode;
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::build::Spec;
+use crate::image::Program;
 use crate::machine;
 use crate::machine::options::{given, is_strict_by_variable};
 use crate::run::{gdb, session};
@@ -16,6 +17,7 @@ use crate::run::{gdb, session};
   landingpad run --board rpi4 --timeout 60
   landingpad run --append 'verbose count=3' -- -m 4G -cpu max
   landingpad run --board rpi3 --card card.img --screenshot screen.png
+  landingpad run card.img --via uefi
   landingpad run --gdb
   landingpad run --release --port /dev/ttyUSB0
   landingpad run --gdb --port /dev/ttyUSB0
@@ -31,6 +33,9 @@ pub struct Args {
 
     #[command(flatten)]
     attachments: machine::attachments::Attachments,
+
+    #[command(flatten)]
+    via: super::via::Args,
 
     /// The boot arguments
     #[arg(
@@ -78,6 +83,8 @@ pub fn run(mut args: Args) -> Result<u8> {
         args.timeout = args.timeout.or(Some(Duration::MAX));
     }
     args.machine.isa = Some(args.program.choose_isa(args.machine.board()?.as_ref()));
+    let on_card = args.via.program(&args.program.paths)?;
+    args.machine.isa = on_card.as_ref().map(Program::isa).or(args.machine.isa);
     let screenshot = args.attachments.attach(&mut args.machine)?;
     let build = || {
         let mut program = args.program.build()?;
@@ -91,8 +98,13 @@ pub fn run(mut args: Args) -> Result<u8> {
     {
         return gdb::cable::run(serial, &build()?, &args.append, port, args.timeout);
     }
-    let (_, mut machine) = args.machine.open()?;
-    let program = build()?;
+    let (mut machine, program) = match on_card {
+        Some(program) => {
+            let (card, has_screen) = (&args.program.paths[0], args.attachments.has_screen());
+            (args.via.machine(card, &args.machine, has_screen)?, program)
+        }
+        None => (args.machine.open()?.1, build()?),
+    };
     let invite = |port| {
         let script = gdb::Script::for_qemu(&program, port)?;
         script.invite("QEMU").map(|()| script)

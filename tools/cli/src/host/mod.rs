@@ -10,5 +10,6 @@ pub mod launcher;
 pub mod process;
 pub mod scratch;
 pub mod signals;
+pub mod size;
 pub mod sniff;
 pub mod status;

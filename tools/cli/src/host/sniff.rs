@@ -29,6 +29,11 @@ pub fn open(path: &Path) -> Result<(File, Vec<u8>)> {
     Ok((file, head))
 }
 
+/// Whether `head` starts a disk with a partition table.
+pub fn is_card(head: &[u8]) -> bool {
+    head.get(510..512) == Some(b"\x55\xaa")
+}
+
 /// Fails, with the cure, if `head` starts a compressed file or an archive.
 pub fn refuse_packed(head: &[u8]) -> Result<()> {
     match PACKED.iter().find(|(magic, ..)| head.starts_with(magic)) {

@@ -4,6 +4,7 @@ pub mod outputs;
 pub mod raw;
 pub mod symbols;
 pub mod truncation;
+pub mod uefi;
 
 use std::fs;
 use std::io::Read;
@@ -46,6 +47,10 @@ impl Program {
             let is_elf = bytes.starts_with(b"\x7fELF");
             if !is_elf && let Err(error) = Header::read(&bytes) {
                 sniff::refuse(path, &bytes)?;
+                ensure!(
+                    !sniff::is_card(&bytes),
+                    "it is a card image, which `landingpad run CARD --via uboot` or `--via uefi` boots"
+                );
                 return Err(error).context("it is no ELF file");
             }
             ensure!(
@@ -65,13 +70,18 @@ impl Program {
                     }),
                 };
             }
-            truncation::check(&bytes)?;
-            Ok(Self {
-                image: bytes,
-                elf: fs::read(elf_beside(path)).ok(),
-            })
+            Self::from_image(&bytes, path)
         };
         read().with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    /// The program in `image`, which is or lies in the file at `path`.
+    pub fn from_image(image: &[u8], path: &Path) -> Result<Self> {
+        truncation::check(image)?;
+        Ok(Self {
+            image: uefi::bare(image).into(),
+            elf: fs::read(elf_beside(path)).ok(),
+        })
     }
 
     /// The Image that was built with `elf`, if it still lies beside that file, which is at `path`.

@@ -15,6 +15,7 @@ pub fn check(image: &[u8]) -> Result<()> {
     let Header {
         unwinder, build_id, ..
     } = Header::read(image)?;
+    let (size, image) = (image.len(), super::uefi::bare(image));
     // Both kinds are aligned to four bytes or more, and are near the end.
     let mut starts = (0..image.len() / 4).rev().map(|index| index * 4);
     let end = match unwinder {
@@ -23,8 +24,7 @@ pub fn check(image: &[u8]) -> Result<()> {
     };
     ensure!(
         end.is_some_and(|end| end <= image.len()),
-        "it is cut short: its {} bytes stop before the end of its unwind tables; build or copy it again",
-        image.len()
+        "it is cut short: its {size} bytes stop before the end of its unwind tables; build or copy it again"
     );
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! What a card image holds, and which models find on it all that they load.
+//! What a card image holds, and which kinds of firmware find on it all that they load.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,13 +6,11 @@ use std::io::{Read, Seek};
 
 use anyhow::{Result, ensure};
 use landingpad_card::Card;
-use landingpad_linker::Header;
 use serde::Serialize;
 
-use super::{parameters, plain};
+use super::{bootloaders, parameters, plain};
 use crate::board::{Board, Model};
-use crate::card::contents::{COMMAND_LINE, CONFIG, KERNEL, setting, settings};
-use crate::image::truncation;
+use crate::card::contents::{COMMAND_LINE, CONFIG, KERNEL, extlinux, setting, settings};
 
 /// Far above any real `config.txt`.
 const MAX_TEXT: u32 = 1 << 20;
@@ -25,10 +23,12 @@ pub struct CardReport {
     files: Vec<File>,
     cmdline: Option<String>,
     models: Vec<Verdict>,
+    bootloaders: [bootloaders::Verdict; 2],
 }
 
 #[derive(Debug, Serialize)]
 struct Partition {
+    table: &'static str,
     offset: u64,
     size: u64,
 }
@@ -77,6 +77,10 @@ impl CardReport {
                 });
             }
         }
+        let mut paths = extlinux::PATHS.into_iter();
+        let path = paths.find(|path| card.file(path).is_some());
+        let for_u_boot = path.map(|path| text(&mut card, path)).transpose()?;
+        let bootloaders = bootloaders::verdicts(&mut card, path.zip(for_u_boot.flatten()));
         let files = card.files().iter().map(|file| File {
             path: file.path.clone(),
             size: file.size,
@@ -84,25 +88,32 @@ impl CardReport {
         Ok(Self {
             kind: "card",
             partition: Partition {
+                table: if is_gpt(&card) { "gpt" } else { "mbr" },
                 offset: card.partition().offset(),
                 size: card.partition().size(),
             },
             files: files.collect(),
             cmdline: cmdline.map(|text| text.lines().next().unwrap_or_default().into()),
             models,
+            bootloaders,
         })
+    }
+
+    /// The name, the problems, the warnings and the note of each model and bootloader.
+    fn verdicts(&self) -> impl Iterator<Item = (&str, &[String], &[String], Option<&str>)> {
+        let models = self.models.iter();
+        let models = models.map(|it| (&*it.name, &*it.problems, &*it.warnings, it.note.as_deref()));
+        let others = self.bootloaders.iter();
+        models.chain(others.map(|it| (it.name, &*it.problems, &*it.warnings, None)))
     }
 
     /// Each problem and warning once, behind the models that it is about.
     pub fn warnings(&self) -> Vec<String> {
         let mut found = BTreeMap::<_, Vec<&str>>::new();
-        for model in &self.models {
-            let problems = model
-                .problems
-                .iter()
-                .map(|why| format!("the card will not boot: {why}"));
-            for text in problems.chain(model.warnings.iter().cloned()) {
-                found.entry(text).or_default().push(&model.name);
+        for (name, problems, warnings, _) in self.verdicts() {
+            let problems = (problems.iter()).map(|why| format!("the card will not boot: {why}"));
+            for text in problems.chain(warnings.iter().cloned()) {
+                found.entry(text).or_default().push(name);
             }
         }
         let line =
@@ -120,6 +131,10 @@ fn text(card: &mut Card<impl Read + Seek>, name: &str) -> Result<Option<String>>
         "its {name} is larger than the limit of 1 MiB"
     );
     Ok(Some(String::from_utf8_lossy(&card.read(name)?).into()))
+}
+
+fn is_gpt(card: &Card<impl Read + Seek>) -> bool {
+    card.partition().kind == landingpad_card::Partition::GPT
 }
 
 fn has(card: &Card<impl Read + Seek>, name: &str) -> bool {
@@ -174,24 +189,21 @@ fn problems(
     let tree = tree(card, config, model);
     let kernel = setting("kernel").unwrap_or(KERNEL);
 
-    let needed = boot_files
-        .iter()
-        .map(String::as_str)
-        .chain([CONFIG, tree, kernel]);
+    let needed = boot_files.iter().map(String::as_str).chain([CONFIG, tree]);
     let mut problems: Vec<_> = needed
         .filter(|name| !has(card, name))
         .map(|name| format!("no {name}"))
         .collect();
-    if let Ok(image) = card.read(kernel)
-        && Header::read(&image).is_ok()
-        && truncation::check(&image).is_err()
-    {
-        problems.push(format!("{kernel} is cut short"));
-    }
+    problems.extend(bootloaders::problem_with(card, kernel));
     if setting("arm_64bit") == Some("0") {
         problems.push("config.txt selects 32-bit mode".into());
     }
-    if !card.partition().is_bootable_type() {
+    if is_gpt(card) {
+        // The later models' EEPROMs do.
+        if boot_files.iter().any(|name| name == "bootcode.bin") {
+            problems.push("its boot ROM reads no GPT".into());
+        }
+    } else if !card.partition().is_bootable_type() {
         problems.push(format!(
             "the partition's type is {:#04x}",
             card.partition().kind
@@ -202,11 +214,16 @@ fn problems(
 
 impl fmt::Display for CardReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Partition { offset, size } = self.partition;
+        let Partition {
+            table,
+            offset,
+            size,
+        } = self.partition;
         writeln!(
             f,
-            "card:    FAT32 partition of {} MiB at {offset:#x}",
-            size >> 20
+            "card:    FAT32 partition of {} MiB at {offset:#x}, in the {}",
+            size >> 20,
+            table.to_uppercase()
         )?;
         if let Some(cmdline) = self.cmdline.as_ref().filter(|cmdline| !cmdline.is_empty()) {
             writeln!(f, "cmdline: {}", plain(cmdline))?;
@@ -216,16 +233,8 @@ impl fmt::Display for CardReport {
             writeln!(f, "  {size:>10}  {}", plain(path))?;
         }
         writeln!(f, "boots:")?;
-        for Verdict {
-            name,
-            boots,
-            problems,
-            warnings,
-            note,
-            ..
-        } in &self.models
-        {
-            match (boots, note) {
+        for (name, problems, warnings, note) in self.verdicts() {
+            match (problems.is_empty(), note) {
                 (true, None) => writeln!(f, "  {name:17} yes"),
                 (true, Some(note)) => writeln!(f, "  {name:17} yes ({note})"),
                 (false, _) => writeln!(f, "  {name:17} no ({})", plain(&problems.join(", "))),

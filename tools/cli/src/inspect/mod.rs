@@ -1,5 +1,6 @@
 //! What `landingpad inspect` says about a file. Each report prints as text and serializes as JSON.
 
+mod bootloaders;
 mod card;
 mod parameters;
 mod program;

@@ -16,6 +16,7 @@ pub struct ProgramReport {
     image_size: usize,
     memory_size: u64,
     unwinder: &'static str,
+    uefi: bool,
     early_console: Option<EarlyConsole>,
 }
 
@@ -30,7 +31,7 @@ struct EarlyConsole {
 
 impl ProgramReport {
     /// Describes `image`, which is or was made from a file of this `kind`.
-    pub fn of(kind: &'static str, image: &[u8]) -> Result<Self> {
+    pub fn of(kind: &'static str, image: &[u8], has_uefi_entry: bool) -> Result<Self> {
         let header = Header::read(image)?;
         Ok(Self {
             kind,
@@ -43,6 +44,7 @@ impl ProgramReport {
                 Unwinder::Dwarf => "dwarf",
                 Unwinder::Libgcc => "libgcc",
             },
+            uefi: has_uefi_entry,
             early_console: header.early_uart.map(|uart| EarlyConsole {
                 kind: uart.kind.name(),
                 base: uart.base,
@@ -64,6 +66,12 @@ impl fmt::Display for ProgramReport {
             self.memory_size >> 10
         )?;
         writeln!(f, "unwinder:      {}", self.unwinder)?;
+        let uefi = if self.uefi {
+            "yes"
+        } else {
+            "no (`build --uefi` adds it)"
+        };
+        writeln!(f, "UEFI entry:    {uefi}")?;
         match &self.early_console {
             Some(EarlyConsole { kind, base, .. }) => {
                 writeln!(f, "early console: {kind} at {base:#x}")

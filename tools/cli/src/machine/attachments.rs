@@ -10,6 +10,7 @@ use landingpad_isa::{Isa, TARGET};
 
 use super::qemu::option_value;
 use super::qemu::screenshot::Screenshot;
+use super::qemu::via::check_sd_size;
 use crate::host::process::output_of;
 use crate::image::outputs::Replace;
 use crate::machine::Options;
@@ -39,6 +40,11 @@ pub struct Attachments {
 }
 
 impl Attachments {
+    /// Whether the screen is to be shown or saved.
+    pub fn has_screen(&self) -> bool {
+        self.screen || self.screenshot.is_some()
+    }
+
     /// Adds QEMU's arguments for them to `machine`, before the user's own.
     pub fn attach(&self, machine: &mut Options) -> Result<Option<Screenshot>> {
         if self.card.is_none() && !self.screen && self.screenshot.is_none() {
@@ -79,12 +85,7 @@ fn drive(card: &Path) -> Result<String> {
     ensure!(about.is_file(), "a card image must be a regular file");
     let size = about.len();
     ensure!(size > 0, "it is empty");
-    ensure!(
-        size.is_power_of_two(),
-        "QEMU takes only cards whose size is a power of two, and this has {size} bytes; \
-         `truncate -s {}` on it adds the rest",
-        size.next_power_of_two()
-    );
+    check_sd_size(size)?;
     let opened = File::options().write(true).open(card);
     opened.context("QEMU takes only cards that it can write")?;
     Ok(format!("if=sd,format=raw,file={}", option_value(card)?))

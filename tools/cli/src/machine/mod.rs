@@ -47,6 +47,11 @@ pub trait Machine {
         Excess::Waits
     }
 
+    /// How many times longer than usual it may take to reach the program.
+    fn slowness(&self) -> u32 {
+        1
+    }
+
     /// What to check when a booted image has said nothing at all.
     fn explain_silence(&self) -> String;
 

@@ -90,10 +90,15 @@ impl Options {
         Ok(Some(serial))
     }
 
-    /// QEMU, for the board that was named or else the usual one.
-    pub fn emulator(&self) -> Result<Qemu> {
+    /// The board that was named, or else the usual one.
+    pub fn emulated_board(&self) -> Result<Board> {
         let usual = self.isa.unwrap_or(&landingpad_isa::TARGET).tools.board;
-        let board = self.board()?.map_or_else(|| Board::load(usual), Ok)?;
+        self.board()?.map_or_else(|| Board::load(usual), Ok)
+    }
+
+    /// QEMU, for that board.
+    pub fn emulator(&self) -> Result<Qemu> {
+        let board = self.emulated_board()?;
         let mut args = self.qemu_args.clone();
         if self.is_strict {
             args.extend(plugin::arguments(board.isa, plugin::STRICT)?);

@@ -33,13 +33,13 @@ pub fn run(
     let deferral = Deferral::begin()?;
     let mut screen = Screen::for_one(program);
     let mut feed = Feed::default();
-    let mut heard = false;
+    let (mut heard, patience) = (false, BOOT_PATIENCE * machine.slowness());
     let mut reports = Reports::default();
     loop {
         let received = machine.read(TICK)?;
         let timed_out = match timeout {
             Some(timeout) => started.elapsed() >= timeout,
-            None => !heard && started.elapsed() >= BOOT_PATIENCE,
+            None => !heard && started.elapsed() >= patience,
         };
         let mut events = Vec::new();
         if let Received::Bytes(bytes) = &received {
@@ -68,7 +68,7 @@ pub fn run(
         } else if timed_out && !heard {
             eprintln!(
                 "landingpad: timed out: nothing was heard in {} s.\n{}",
-                timeout.unwrap_or(BOOT_PATIENCE).as_secs_f64(),
+                timeout.unwrap_or(patience).as_secs_f64(),
                 machine.explain_silence()
             );
             return Ok(status::TIMED_OUT);

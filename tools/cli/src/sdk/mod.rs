@@ -53,6 +53,17 @@ pub fn target_dir() -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// A short name for all that is in these `folders` of [`root`], for what is built from them.
+pub fn key(folders: &[&str]) -> Result<String> {
+    let (root, mut sources) = (root()?, Vec::new());
+    for folder in folders {
+        for entry in walkdir::WalkDir::new(root.join(folder)).sort_by_file_name() {
+            sources.extend(fs::read(entry?.path()).ok());
+        }
+    }
+    Ok(cache::key(sources))
+}
+
 /// The lock file in [`target_dir`].
 pub const TURN: &str = "landingpad.lock";
 

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use landingpad_build::compiler;
@@ -37,12 +36,7 @@ pub fn arguments(words: &[String]) -> Result<Vec<&str>> {
 /// Links `inputs`, the static library `runtime` and the compiler's `libraries` into `elf`.
 pub fn run(runtime: &Path, inputs: &[OsString], libraries: &[PathBuf], elf: &Path) -> Result<()> {
     let sdk = sdk::root()?;
-    let tools = crate::host::process::output_of(
-        rustc::select::for_sdk(&mut Command::new("rustc"))?
-            .current_dir(&sdk)
-            .arg("--print=target-libdir"),
-    )?;
-    let linker = Path::new(tools.trim_end()).with_file_name("bin/rust-lld");
+    let linker = rustc::linker()?;
     let mut args: Vec<OsString> = ["--gc-sections", "-Bstatic", "-L"].map(Into::into).into();
     args.push(sdk.join("linker").into());
     // As on Linux, the program precedes its C library, and so its definitions win.

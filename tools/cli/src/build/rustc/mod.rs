@@ -77,6 +77,14 @@ pub fn cargo() -> Result<Command> {
     Ok(cargo)
 }
 
+/// The toolchain's `rust-lld`.
+pub fn linker() -> Result<PathBuf> {
+    let mut rustc = Command::new("rustc");
+    rustc.current_dir(crate::sdk::root()?);
+    let libraries = crate::host::process::output_of(rustc.arg("--print=target-libdir"))?;
+    Ok(Path::new(libraries.trim_end()).with_file_name("bin/rust-lld"))
+}
+
 /// Fails if the environment names another compiler wrapper, which Cargo would run in place of ours.
 pub fn check_wrapper_variable() -> Result<()> {
     for name in ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"] {

@@ -6,7 +6,7 @@
 use std::str::FromStr;
 
 use anyhow::{Error, Result, ensure};
-use landingpad_wire::arguments::{self, MARKER};
+use landingpad_wire::arguments;
 
 use super::KERNEL;
 
@@ -66,8 +66,8 @@ impl FromStr for CommandLine {
 }
 
 impl CommandLine {
-    /// The marker, behind which the program finds its words, and those words.
-    pub(super) fn file(&self) -> String {
+    /// The `marker`, behind which the program finds its words, and those words.
+    pub(super) fn behind(&self, marker: &str) -> String {
         let mut line = self.0.clone();
         // The firmware replaces `=serial0` and the like by Linux's name for a UART. An empty pair of
         // quotes hides them from it, and is no part of the word.
@@ -77,7 +77,7 @@ impl CommandLine {
             line =
                 (words.join(" ").replace("=serial", "=''serial")).replace("=ttyAMA", "=''ttyAMA");
         }
-        format!("{MARKER} {line}").trim_ascii_end().to_owned() + "\n"
+        format!("{marker} {line}").trim_ascii_end().into()
     }
 }
 
@@ -152,7 +152,10 @@ mod tests {
     #[test]
     fn words_that_the_firmware_would_rewrite_are_hidden_from_it() {
         let append = r#"port=serial0 "it's a=ttyAMA0" '' \\"#;
-        let file = append.parse::<CommandLine>().unwrap().file();
+        let file = append
+            .parse::<CommandLine>()
+            .unwrap()
+            .behind(arguments::MARKER);
         assert!(
             !file.contains("=serial") && !file.contains("=ttyAMA"),
             "{file}"

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use landingpad_card::{Contents, Error, MAX_ENTRIES};
 use landingpad_linker::Header;
+use landingpad_platform::Tree;
 
-use super::{COMMAND_LINE, CONFIG, KERNEL};
+use super::{COMMAND_LINE, CONFIG, INITRD, KERNEL, TREE};
+use crate::host::sniff;
 use crate::image::truncation;
 
 /// Files of the user's, each with its path on the card. They are found at once and read later.
@@ -29,6 +31,8 @@ impl Extras {
             (KERNEL, "PROGRAM"),
             (CONFIG, "--config"),
             (COMMAND_LINE, "--append"),
+            (TREE, "--dtb"),
+            (INITRD, "--initrd"),
         ] {
             ensure!(
                 extras.source_of(name).is_none(),
@@ -36,6 +40,38 @@ impl Extras {
             );
         }
         Ok(extras)
+    }
+
+    /// Adds a device tree, which every kind of firmware is to pass on in place of its own.
+    pub fn add_tree(&mut self, path: &Path) -> Result<()> {
+        let check = || {
+            let (file, mut bytes) = sniff::open(path)?;
+            if Tree::total_size(&bytes).is_err() {
+                sniff::refuse(path, &bytes)?;
+            }
+            let size = Tree::total_size(&bytes)?;
+            file.take(size as u64).read_to_end(&mut bytes)?;
+            Ok::<_, anyhow::Error>(Tree::new(&bytes).map(drop)?)
+        };
+        check().with_context(|| format!("cannot use {} as a device tree", path.display()))?;
+        self.add_file(TREE, path)
+    }
+
+    /// Adds an initial RAM disk.
+    pub fn add_initrd(&mut self, path: &Path) -> Result<()> {
+        sniff::open(path).with_context(|| cannot_add(path))?;
+        self.add_file(INITRD, path)
+    }
+
+    fn add_file(&mut self, name: &str, path: &Path) -> Result<()> {
+        // It is read again later, which a pipe would not bear.
+        ensure!(
+            path.is_file(),
+            "{}: it is not a regular file",
+            cannot_add(path)
+        );
+        self.files.push((name.into(), path.into()));
+        Ok(())
     }
 
     fn visit(&mut self, path: &Path, folder: &str) -> Result<()> {

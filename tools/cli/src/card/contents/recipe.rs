@@ -2,9 +2,12 @@
 
 use anyhow::{Context, Result};
 use landingpad_card::Contents;
+use landingpad_isa::Isa;
+use landingpad_linker::Header;
+use landingpad_wire::arguments;
 
 use super::config::{self, CommandLine, ConfigLine};
-use super::{COMMAND_LINE, CONFIG, Extras, KERNEL};
+use super::{COMMAND_LINE, CONFIG, Extras, INITRD, KERNEL, TREE, extlinux};
 use crate::board::Card;
 use crate::card::firmware::{FIRMWARE_LICENCE, Firmware, ORIGIN, TREE_LICENCE};
 use crate::image::outputs::Kind;
@@ -25,10 +28,8 @@ pub const CARD: Kind = Kind {
 
 /// Everything that decides a card's contents, but for the program.
 pub struct Recipe<'a> {
-    /// The boards to serve.
-    pub boards: &'a [&'a Card],
-    /// Where the boot files and trees come from.
-    pub firmware: &'a Firmware,
+    /// The Pis to serve, and where their boot files and trees come from, if there are any.
+    pub pis: Option<(&'a [&'a Card], &'a Firmware)>,
     /// The program's boot arguments.
     pub command_line: &'a CommandLine,
     /// Lines for the end of `config.txt`.
@@ -43,24 +44,60 @@ impl Recipe<'_> {
     /// That is slow, so it is called only after everything else has been found in order.
     pub fn contents(&self, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Contents> {
         let mut contents = Contents::default();
-        // These come first, so that the boot ROM has the least to search through.
-        for name in self.boards.iter().flat_map(|board| &board.boot_files) {
-            self.copy(name, name, &mut contents)?;
+        if let Some((boards, firmware)) = self.pis {
+            let pis = Pis {
+                boards,
+                firmware,
+                config: self.config,
+                extras: self.extras,
+            };
+            pis.add_to(&mut contents)?;
         }
-        contents.add(CONFIG, self.config_file()?.into())?;
-        contents.add(COMMAND_LINE, self.command_line.file().into())?;
-        self.add_trees(&mut contents)?;
-        self.add_notices(&mut contents)?;
         self.extras.add_to(&mut contents)?;
         for overlay in self.config.iter().filter_map(ConfigLine::overlay) {
             if !contents.has(&overlay) {
                 eprintln!("warning: config.txt asks for {overlay}, which is not on the card");
             }
         }
+        let image = build()?;
+        let isa = Isa::of_file(&image).context("the program is no Image")?;
+        let marker = arguments::marker(Header::read(&image)?.version);
+        let bootargs = self.command_line.behind(marker);
+        let for_u_boot = extlinux::file(&bootargs, contents.has(TREE), contents.has(INITRD));
+        for (name, bytes) in [
+            (COMMAND_LINE, (bootargs + "\n").into()),
+            (extlinux::PATHS[0], for_u_boot.into()),
+            (isa.uefi.file, crate::build::uefi::application(isa, None)?),
+            (OWN_LICENCE.0, OWN_LICENCE.1.into()),
+        ] {
+            if self.extras.source_of(name).is_none() {
+                contents.add(name, bytes)?;
+            }
+        }
         contents
-            .add(KERNEL, build()?)
+            .add(KERNEL, image)
             .context("cannot add the program")?;
         Ok(contents)
+    }
+}
+
+/// The Pis' share of a [`Recipe`].
+struct Pis<'a> {
+    boards: &'a [&'a Card],
+    firmware: &'a Firmware,
+    config: &'a [ConfigLine],
+    extras: &'a Extras,
+}
+
+impl Pis<'_> {
+    fn add_to(&self, contents: &mut Contents) -> Result<()> {
+        // These come first, so that the boot ROM has the least to search through.
+        for name in self.boards.iter().flat_map(|board| &board.boot_files) {
+            self.copy(name, name, contents)?;
+        }
+        contents.add(CONFIG, self.config_file()?.into())?;
+        self.add_trees(contents)?;
+        self.add_notices(contents)
     }
 
     /// Whether `board` gets mainline Linux's trees and not the vendor's.
@@ -94,7 +131,17 @@ impl Recipe<'_> {
                 }
             }
         }
-        Ok(config::file(&sections, self.config))
+        let mut last = Vec::new();
+        for (name, line) in [
+            (TREE, format!("device_tree={TREE}")),
+            (INITRD, format!("initramfs {INITRD} followkernel")),
+        ] {
+            if self.extras.source_of(name).is_some() {
+                last.push(line.parse()?);
+            }
+        }
+        last.extend_from_slice(self.config);
+        Ok(config::file(&sections, &last))
     }
 
     fn add_trees(&self, contents: &mut Contents) -> Result<()> {
@@ -130,9 +177,6 @@ impl Recipe<'_> {
             .filter(|name| self.firmware.has(name))
         {
             self.copy(name, name, contents)?;
-        }
-        if self.extras.source_of(OWN_LICENCE.0).is_none() {
-            contents.add(OWN_LICENCE.0, OWN_LICENCE.1.into())?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! apt does the downloading and checks the signatures, with the host's mirror, keys and proxy. Its
 //! sources, lists and cache are in a temporary folder, so it needs no root and changes nothing.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::io;
@@ -25,6 +26,7 @@ pub struct Packages {
     components: Vec<String>,
     firmware_package: String,
     kernel_package: String,
+    bootloaders: BTreeMap<String, (String, String)>,
 }
 
 impl Packages {
@@ -60,16 +62,54 @@ impl Packages {
         })
     }
 
-    /// Sets apt up in `work`, and finds the name of the package that holds the trees.
-    fn find_kernel(&self, work: &Path, isa: &Isa) -> Result<(Apt, String)> {
+    /// The path of the bootloader `name`. All are fetched at once, since apt's lists are half the cost.
+    pub fn bootloader(&self, cache: &Path, name: &str) -> Result<PathBuf> {
+        let names = Vec::from_iter(self.bootloaders.keys().map(String::as_str)).join(", ");
+        ensure!(
+            self.bootloaders.contains_key(name),
+            "{name:?} is none of {names}"
+        );
+        let key = crate::host::cache::key(&self.bootloaders);
+        let entry = format!("bootloaders-debian-{}-{key}", self.suite);
+        let all = Firmware::cached(cache, &entry, |dir| {
+            eprintln!(
+                "Downloading U-Boot and EDK2 of Debian {}, once (about 20 MB)",
+                self.suite
+            );
+            let work = tempfile::tempdir_in(dir)?;
+            let apt = self.apt(work.path(), &AARCH64)?;
+            let packages = BTreeSet::from_iter(self.bootloaders.values().map(|it| &*it.0));
+            apt.get(&Vec::from_iter(["download"].into_iter().chain(packages)))?;
+            for (name, (package, path)) in &self.bootloaders {
+                apt.unpack(package, &[&format!("./{path}")])?;
+                let mut bytes = fs::read(work.path().join(path))?;
+                // EDK2 is padded to the size of a flash chip, and every use would hash all of that.
+                const BLOCK: usize = 1 << 20;
+                let last = bytes.chunks(BLOCK).rposition(|it| it != vec![0; BLOCK]);
+                bytes.truncate(last.map_or(0, |last| (last + 1) * BLOCK));
+                fs::write(dir.join(name), bytes)?;
+            }
+            Ok(())
+        });
+        all?.checked_path(name)
+    }
+
+    /// Sets apt up in `work`.
+    fn apt(&self, work: &Path, isa: &Isa) -> Result<Apt> {
         let architecture = isa.tools.debian_architecture;
-        let package = format!("{}-{architecture}", self.kernel_package);
         let apt = Apt::new(
             work,
             &self.sources(&Mirror::of_host()?, architecture),
             architecture,
         )?;
         apt.get(&["update", "--error-on=any"])?;
+        Ok(apt)
+    }
+
+    /// The same, and finds the name of the package that holds the trees.
+    fn find_kernel(&self, work: &Path, isa: &Isa) -> Result<(Apt, String)> {
+        let apt = self.apt(work, isa)?;
+        let package = format!("{}-{}", self.kernel_package, isa.tools.debian_architecture);
         let depends = apt.field(&package, "Depends")?;
         let kernel = depends
             .split([' ', ','])

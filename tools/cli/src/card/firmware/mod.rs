@@ -118,6 +118,12 @@ pub fn tree(name: &str) -> Result<PathBuf> {
     firmware.checked_path(name)
 }
 
+/// The path of a bootloader for QEMU, by its name in the manifest.
+pub fn bootloader(name: &str) -> Result<PathBuf> {
+    let path = Manifest::built_in().debian.bootloader(&cache::dir()?, name);
+    path.context("cannot get Debian's firmware (to use a file that you have, pass --firmware)")
+}
+
 impl Tree {
     /// The path of the tree, which is downloaded first if need be.
     pub fn path(&self, isa: &landingpad_isa::Isa) -> Result<PathBuf> {

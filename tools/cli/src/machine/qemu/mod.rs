@@ -2,10 +2,12 @@
 
 mod banner;
 mod findings;
+mod greeting;
 pub mod plugin;
 pub mod screenshot;
 mod stub;
 mod tree;
+pub mod via;
 
 use std::ffi::OsString;
 use std::fs;
@@ -20,8 +22,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use landingpad_isa::Isa;
+use landingpad_linker::Header;
 use landingpad_platform::{Platform, Tree, UartKind};
-use landingpad_wire::arguments::MARKER;
+use landingpad_wire::arguments;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Machine, Received, Stopped, TICK};
@@ -31,6 +34,7 @@ use crate::host::scratch::Scratch;
 use crate::host::signals::Undo;
 use banner::Banner;
 use findings::Findings;
+use greeting::Greeting;
 use stub::Stub;
 use tree::GivenTree;
 
@@ -44,7 +48,11 @@ pub struct Qemu {
     board: String,
     isa: &'static Isa,
     has_banner: bool,
+    /// What the firmware has said, if that boots a card.
+    greeting: Option<Greeting>,
     args: Vec<OsString>,
+    /// Where the user's own start among them.
+    extra_start: usize,
     /// What is wrong with the device tree that QEMU is given, as far as the host can tell.
     tree_problem: Option<String>,
     /// The boot arguments in that tree, which QEMU keeps unless it is given others.
@@ -162,6 +170,8 @@ impl Qemu {
             isa: board.isa,
             // Other firmware may have a prompt.
             has_banner: settings.firmware_banner && !extra.iter().any(|arg| arg == "-bios"),
+            greeting: None,
+            extra_start: args.len() - extra.len(),
             args,
             tree_problem,
             tree_bootargs,
@@ -225,16 +235,17 @@ impl Machine for Qemu {
         fs::write(&path, image).with_context(|| format!("cannot write {}", path.display()))?;
 
         let bootargs = match (bootargs, &*self.tree_bootargs) {
-            ("", theirs) if !theirs.is_empty() => &format!("{theirs} {MARKER}"),
+            ("", theirs) if !theirs.is_empty() => &format!(
+                "{theirs} {}",
+                arguments::marker(Header::read(image)?.version)
+            ),
             _ => bootargs,
         };
         let mut command = Command::new(program);
-        command
-            .arg("-kernel")
-            .arg(path)
-            .arg("-append")
-            .arg(bootargs)
-            .args(&self.args);
+        if self.greeting.is_none() {
+            (command.arg("-kernel").arg(path)).args(["-append", bootargs]);
+        }
+        command.args(&self.args);
         end_with_us(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         // Ctrl-C is for us alone, so that the guest is still there to be looked at.
@@ -298,9 +309,9 @@ impl Machine for Qemu {
         let Some(running) = &mut self.running else {
             return Ok(Received::Ended);
         };
-        match running.output.recv_timeout(wait) {
-            Ok(received) => Ok(received),
-            Err(RecvTimeoutError::Timeout) => Ok(Received::Nothing),
+        let received = match running.output.recv_timeout(wait) {
+            Ok(received) => received,
+            Err(RecvTimeoutError::Timeout) => Received::Nothing,
             Err(RecvTimeoutError::Disconnected) => {
                 let status = locked(&running.child).wait()?;
                 // Its last words say why it failed, so they go before ours.
@@ -310,9 +321,17 @@ impl Machine for Qemu {
                     "{} failed ({status})",
                     self.isa.tools.qemu
                 );
-                Ok(Received::Ended)
+                Received::Ended
             }
+        };
+        match &mut self.greeting {
+            Some(greeting) => greeting.filter(received),
+            None => Ok(received),
         }
+    }
+
+    fn slowness(&self) -> u32 {
+        if self.greeting.is_some() { 6 } else { 1 }
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -331,6 +350,12 @@ impl Machine for Qemu {
     }
 
     fn explain_silence(&self) -> String {
+        if let Some(greeting) = &self.greeting {
+            return format!(
+                "The firmware has not reached the program, or the tree names no console that has a driver. {}",
+                greeting.last_words()
+            );
+        }
         let rule = "The kernel finds its console in the device tree. With no tree or a damaged one it \
                     parks without touching a device, unless it was built with --board.";
         match &self.tree_problem {

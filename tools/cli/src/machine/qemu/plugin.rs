@@ -8,7 +8,6 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use landingpad_isa::Isa;
-use walkdir::WalkDir;
 
 use super::option_value;
 use super::{numbers, version};
@@ -57,13 +56,7 @@ pub fn check(isa: &Isa) -> Result<()> {
 }
 
 fn built() -> Result<PathBuf> {
-    let (root, mut sources) = (sdk::root()?, Vec::new());
-    for folder in SOURCES {
-        for entry in WalkDir::new(root.join(folder)).sort_by_file_name() {
-            sources.extend(fs::read(entry?.path()).ok());
-        }
-    }
-    let name = format!("plugin-{}", cache::key(sources));
+    let (root, name) = (sdk::root()?, format!("plugin-{}", sdk::key(&SOURCES)?));
     Ok(cache::entry(&name, |folder| build(&root, &folder.join(FILE)))?.join(FILE))
 }
 

@@ -261,7 +261,7 @@ fn a_boot_folder_and_the_users_own_files_and_lines_reach_the_card() {
     assert_eq!(desk.text("out/bcm2711-rpi-400.dtb"), "my tree");
     assert_eq!(
         desk.text("out/cmdline.txt"),
-        format!("landingpad.tests.1=args {append}\n")
+        format!("landingpad.args.1 {append}\n")
     );
     assert!(desk.path("out/overlays/bcm2712d0.dtbo").exists());
     assert!(!desk.path("out/kernel_2712.img").exists());
@@ -385,7 +385,25 @@ fn bad_requests_are_refused_by_name() {
         .unwrap();
     std::os::unix::fs::symlink(".", desk.path("a/loop")).unwrap();
     for (args, reason) in [
-        (&["--board=virt"][..], "virt does not boot from a card"),
+        (
+            &["--board=virt", "--config=a=1"][..],
+            "only to a Raspberry Pi",
+        ),
+        (&["--board=virt-riscv64"], "is built for AArch64"),
+        (&["--dtb=Image"], "cannot use Image as a device tree"),
+        (&["--initrd=a"], "cannot add a: it is a folder"),
+        (&["--size=63M"], "from 64 MiB to 32 GiB"),
+        (&["--raw=Image"], "must be FILE@OFFSET"),
+        (&["--raw=Image@0"], "overlaps the partition table"),
+        (
+            &["--raw=Image@8K", "--raw=what?.txt@0x2001"],
+            "overlaps Image",
+        ),
+        (&["--raw=huge@8K"], "the limit of 256 MiB"),
+        (
+            &["--raw=Image@40M", "--size=64M"],
+            "do not fit on a card of 64 MiB",
+        ),
         (&["--firmware=nowhere"], "\"nowhere\" is not a folder"),
         (&["--append=a\nb"], "must be one line"),
         (&["--config=a=1\nkernel=x"], "must be one line"),

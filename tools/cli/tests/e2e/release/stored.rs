@@ -194,8 +194,16 @@ fn its_crate_runs_and_tests_after_an_upgrade_that_deletes_nothing() {
 fn its_runtime_sees_neither_the_marker_on_a_card_nor_escapes_in_its_input() {
     let input = tempfile::NamedTempFile::new().unwrap();
     fs::write(&input, "a\x1e\x1fb\x1e\x04.").unwrap();
-    let marked = format!("{} one", landingpad_wire::arguments::MARKER);
+    let folder = TempDir::new().unwrap();
+    let card = folder.path().join("card.img");
     for image in released("failures") {
+        let mut write = landingpad();
+        write.args(["image", "--board=virt", "--append=one", "-o"]);
+        run(write.arg(&card).arg(&image)).exits(0);
+        let marked = inspect(&card)["cmdline"].as_str().unwrap().to_owned();
+        let mut by_uefi = landingpad();
+        by_uefi.args(["run", "--via=uefi", "--timeout=300"]);
+        run(by_uefi.arg(&card)).prints(&["[one]\nthe local was dropped\n"]);
         assert_eq!(
             run(&mut boot(&image, &marked)).stdout,
             "[one]\nthe local was dropped\n"

@@ -1,0 +1,1 @@
+../../../../../firmware/uefi/uefi.ld
