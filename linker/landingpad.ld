@@ -65,6 +65,8 @@ SECTIONS
         *(.landingpad_monitor)
         /* Kept only by `--undefined=__landingpad_surroundings`. */
         *(.landingpad_surroundings)
+        /* Kept only by `--undefined=__landingpad_coverage`. */
+        *(.landingpad_coverage)
         KEEP(*(.preinit_array))
         KEEP(*(SORT_BY_INIT_PRIORITY(SORT_BY_NAME(.init_array.* .ctors.*))))
         KEEP(*(.init_array .ctors))

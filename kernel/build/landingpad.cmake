@@ -9,6 +9,7 @@
 #   -DLANDINGPAD=PATH            the landingpad command, if it is not on PATH
 #   -DLANDINGPAD_UNWINDER=NAME   as `landingpad build --unwinder`
 #   -DLANDINGPAD_HEAP_CHECKS=ON  or OFF; without it, a build of the type Debug has them
+#   -DLANDINGPAD_COVERAGE=ON     adds counters; LANDINGPAD_COVERAGE=FILE then has CTest write LCOV
 #   -DLANDINGPAD_BOARD=virt-riscv64   as `build --board`; a name with riscv64 in it builds for RISC-V
 #   -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 
@@ -54,6 +55,9 @@ foreach(language C CXX)
         "$<$<OR:${landingpad_gcc},$<VERSION_GREATER_EQUAL:$<${language}_COMPILER_VERSION>,18>>:-fstack-clash-protection>")
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
         add_compile_options("$<$<COMPILE_LANGUAGE:${language}>:${landingpad_probes}>")
+    endif()
+    if(LANDINGPAD_COVERAGE)
+        add_compile_options("$<$<COMPILE_LANGUAGE:${language}>:--coverage;-fprofile-update=atomic>")
     endif()
     set(landingpad_link "\"${LANDINGPAD}\" build --cxx \"${CMAKE_${language}_COMPILER}\"")
     if(LANDINGPAD_HEAP_CHECKS OR (NOT DEFINED LANDINGPAD_HEAP_CHECKS AND CMAKE_BUILD_TYPE STREQUAL "Debug"))

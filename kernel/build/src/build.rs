@@ -58,6 +58,18 @@ impl Build {
         let compiler = search(&compiler::LIBRARIES)?;
         println!("cargo::rerun-if-env-changed={FLAGS_VARIABLE}");
         let mut flags = self.flags.clone();
+        println!(
+            "cargo::rerun-if-env-changed={}",
+            compiler::COVERAGE_VARIABLE
+        );
+        let is_measured = env::var_os(compiler::COVERAGE_VARIABLE).is_some_and(|it| !it.is_empty());
+        let mut sources = self.files.clone();
+        if is_measured {
+            flags.splice(..0, compiler::COVERAGE_FLAGS.map(Into::into));
+            // Clang does not note the folder that it runs in.
+            let here = env::current_dir().map_err(|error| error.to_string())?;
+            sources = sources.iter().map(|file| here.join(file)).collect();
+        }
         if let Some(headers) = env::var_os("DEP_LANDINGPAD_INCLUDE") {
             flags.extend(["-isystem".into(), headers]);
         }
@@ -72,7 +84,7 @@ impl Build {
 
         let mut objects = Vec::new();
         for language in [Language::C, Language::Cxx, Language::Assembly] {
-            let files = self.files.iter();
+            let files = sources.iter();
             let files: Vec<_> = files
                 .filter(|file| Language::of(file) == Some(language))
                 .collect();

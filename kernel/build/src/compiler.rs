@@ -11,6 +11,10 @@ use landingpad_isa::{Isa, TARGET, Tools};
 pub const COMPILER_VARIABLE: &str = "LANDINGPAD_CXX";
 /// The variable that holds the user's flags, quoted as for a shell.
 pub const FLAGS_VARIABLE: &str = "LANDINGPAD_CXXFLAGS";
+/// The variable that asks for coverage, and names the report.
+pub const COVERAGE_VARIABLE: &str = "LANDINGPAD_COVERAGE";
+/// The flags for that. Other cores and handlers count too, and one lost count would spoil many lines.
+pub const COVERAGE_FLAGS: [&str; 2] = ["--coverage", "-fprofile-update=atomic"];
 /// The compiler that is used for AArch64 if none is named.
 pub const DEFAULT: &str = TARGET.tools.cxx;
 
@@ -219,6 +223,7 @@ pub fn linker_arguments(flag: &str) -> Option<Vec<&str>> {
         Some("atomic" | "c" | "m" | "dl" | "rt" | "pthread" | "stdc++" | "supc++" | "gcc") => {
             Some(vec![])
         }
+        Some("gcov") => Some(vec![]),
         Some(_) => Some(vec![flag]),
         None => flag.starts_with("-L").then(|| vec![flag]),
     }
@@ -253,6 +258,7 @@ mod tests {
     fn the_cmake_toolchain_file_has_the_same_flags() {
         let file = include_str!("../landingpad.cmake");
         assert!(file.contains(&format!("\"{}$", FLAGS.join(" "))));
+        assert!(file.contains(&COVERAGE_FLAGS.join(";")));
         assert!(file.contains(&TARGET.tools.compile_flags.join(" ")));
         assert!(file.contains(&format!(
             "_COMPILER_VERSION>,{CLANG_WITH_PROBES}>>:{PROBES}>"

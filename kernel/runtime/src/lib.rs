@@ -84,6 +84,8 @@ mod io;
 
 mod monitor;
 
+mod coverage;
+
 #[cfg(any(feature = "cxx", feature = "std", feature = "unwinder-libgcc"))]
 mod ffi;
 

@@ -9,6 +9,8 @@ extern crate alloc;
 pub mod arguments;
 #[doc(hidden)]
 pub mod baud;
+#[doc(hidden)]
+pub mod coverage;
 pub mod event;
 pub mod harness;
 pub mod input;

@@ -117,12 +117,12 @@ hooks! {
     RELEASE_CAPTURE: fn();
     /// What idle cores check for the test harness.
     WATCH: fn();
-    /// Begins each interrupt while the monitor is on, which sets the next three too.
+    /// Begins each interrupt while the monitor is on, which sets the next two too.
     MONITOR_POLL: fn();
     /// Lets the monitor stop a core that has just turned its interrupts on.
     MONITOR_JOIN: fn();
     /// Takes the place of the UART as the source of input.
     MONITOR_INPUT: fn() -> Option<u8>;
-    /// Tells the debugger the exit status.
-    MONITOR_EXIT: fn(u8);
+    /// Tells the debugger the exit status, and sends the counters of coverage.
+    AT_HALT: fn(u8);
 }

@@ -18,7 +18,7 @@ use landingpad_wire::monitor::{Message, SIGNATURE, State, mode};
 use crate::arch::debug::{self, DEBUGGING};
 use crate::base::image::Routine;
 use crate::base::mask::Masked;
-use crate::base::upcalls::{MONITOR_EXIT, MONITOR_INPUT, MONITOR_JOIN, MONITOR_POLL};
+use crate::base::upcalls::{AT_HALT, MONITOR_INPUT, MONITOR_JOIN, MONITOR_POLL};
 use crate::cores::{irq, smp};
 
 #[repr(C)]
@@ -50,7 +50,7 @@ extern "C-unwind" fn start() {
     if is_set(mode::DEBUG) {
         memory::make_code_writable();
         DEBUGGING.store(1, Relaxed);
-        MONITOR_EXIT.set(Some(|status| debug::call(State::Exiting, status.into())));
+        AT_HALT.set(Some(|status| debug::call(State::Exiting, status.into())));
     }
     stop::prepare();
     let watchdog = line::open();

@@ -17,7 +17,7 @@ use crate::arch;
 use crate::base::cell::Hook;
 use crate::base::lock::CoreLock;
 use crate::base::mask::Masked;
-use crate::base::upcalls::{MONITOR_EXIT, RELEASE_CAPTURE, STOP_OTHERS, upcall};
+use crate::base::upcalls::{AT_HALT, RELEASE_CAPTURE, STOP_OTHERS, upcall};
 use crate::base::{image, per_core, platform};
 use crate::drivers::power::{self, Action};
 
@@ -229,7 +229,7 @@ pub fn halt(status: u8) -> ! {
     if FAULT_HOOK.get().is_some() && matches!(status, PANICKED | TIMED_OUT | 129..=192) {
         make_safe();
     }
-    if let Some(tell) = MONITOR_EXIT.get() {
+    if let Some(tell) = AT_HALT.get() {
         tell(status);
     }
     take_over();

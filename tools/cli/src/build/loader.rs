@@ -9,5 +9,6 @@ use crate::image::Program;
 pub fn build(isa: &landingpad_isa::Isa) -> Result<Program> {
     let mut build = CargoBuild::in_sdk("landingpad-loader", isa)?;
     build.command.arg("--release");
+    build.command.env_remove(super::coverage::VARIABLE);
     build.run()
 }

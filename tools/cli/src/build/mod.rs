@@ -2,6 +2,7 @@
 
 pub mod c;
 pub mod cargo;
+pub mod coverage;
 pub mod isa;
 pub mod loader;
 pub mod rustc;

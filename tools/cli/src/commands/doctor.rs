@@ -12,11 +12,12 @@ use landingpad_build::compiler::Compiler;
 
 use crate::board::Board;
 use crate::build::rustc::release::Release;
-use crate::build::rustc::{self, sysroot};
+use crate::build::rustc::{self, counters, sysroot};
 use crate::card::firmware::{SOURCE_VARIABLE, Source};
 use crate::host::process::output_of;
 use crate::host::{cache, status};
 use crate::machine::qemu;
+use crate::run::coverage::gcov;
 use crate::sdk;
 
 /// Check the set-up, and say how to mend it
@@ -46,7 +47,7 @@ const NEEDED: [Check; 6] = [
     ("QEMU", || qemu::checked_version(None)),
 ];
 
-const OPTIONAL: [Check; 7] = [
+const OPTIONAL: [Check; 9] = [
     ("QEMU's boards", emulated_boards),
     ("--strict", || {
         qemu::plugin::check(&landingpad_isa::TARGET).map(|()| "QEMU can load the plugin".into())
@@ -58,6 +59,13 @@ const OPTIONAL: [Check; 7] = [
         let compiler = Compiler::from_env().map_err(Error::msg)?;
         compiler.library("libstdc++.a").map_err(Error::msg)?;
         version(&mut compiler.command())
+    }),
+    ("Rust coverage", || {
+        counters::tools().map(|tools| tools.map(|it| shown(&it)).join(", "))
+    }),
+    ("C coverage", || {
+        let compiler = Compiler::from_env().map_err(Error::msg)?;
+        gcov::tool_of(&compiler).map(|tool| shown(&tool))
     }),
     ("debugger", || {
         version(&mut Command::new("gdb-multiarch")).context(

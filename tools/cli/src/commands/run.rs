@@ -1,14 +1,16 @@
 //! `landingpad run`
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use crate::build::Spec;
+use crate::build::coverage::Request;
 use crate::image::Program;
 use crate::machine;
 use crate::machine::options::{given, is_strict_by_variable};
-use crate::run::{gdb, session};
+use crate::run::{coverage, gdb, session};
 
 /// Boot a program in QEMU or on a board, and exit with its status
 #[derive(clap::Args)]
@@ -55,6 +57,10 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
 
+    /// Write which lines have run to this LCOV file, and print a table
+    #[arg(long, value_name = "FILE", conflicts_with = "gdb")]
+    coverage: Option<PathBuf>,
+
     /// Start the program halted, and print the command that attaches GDB [default port: 1234]
     #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true,
         default_missing_value = "1234", value_parser = clap::value_parser!(u16).range(1..))]
@@ -86,8 +92,13 @@ pub fn run(mut args: Args) -> Result<u8> {
     let on_card = args.via.program(&args.program.paths)?;
     args.machine.isa = on_card.as_ref().map(Program::isa).or(args.machine.isa);
     let screenshot = args.attachments.attach(&mut args.machine)?;
+    let request = |file| Request::begin(file, args.attachments.replace);
+    let request = args.coverage.as_deref().map(request).transpose()?;
     let build = || {
         let mut program = args.program.build()?;
+        if request.is_some() {
+            coverage::check(&program)?;
+        }
         if let Some(board) = &args.machine.board()? {
             program.set_board(board);
         }
@@ -112,5 +123,8 @@ pub fn run(mut args: Args) -> Result<u8> {
     let _files = args.gdb.map(invite).transpose()?;
     let status = session::run(&mut *machine, &program, &args.append, args.timeout)?;
     screenshot.map(|screenshot| screenshot.save()).transpose()?;
+    request
+        .map(|it| coverage::report::show(&it.file))
+        .transpose()?;
     Ok(status)
 }

@@ -32,6 +32,7 @@ Environment:
   LANDINGPAD_PORT          The serial port, as for `run --port`
   LANDINGPAD_POWER_CYCLE   The command that restarts that board, as for `run --power-cycle`
   LANDINGPAD_STRICT        1 to check silicon's rules, as `run --strict` does
+  LANDINGPAD_COVERAGE      The whole path of an LCOV file, to which each run adds its lines
   LANDINGPAD_QEMU_ARGS     Further arguments for QEMU, quoted as for a shell
   LANDINGPAD_RUN_TIMEOUT   The seconds that a program may take [default: no limit]
   LANDINGPAD_TEST_TIMEOUT  The seconds that a test may take [default: 60; 600 under `landingpad test`]"

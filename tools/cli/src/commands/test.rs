@@ -1,7 +1,7 @@
 //! `landingpad test`
 
 use std::ffi::OsString;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use std::{env, iter};
@@ -13,12 +13,15 @@ use clap::Parser;
 use super::run::seconds;
 use super::runner::TEST_TIMEOUT;
 use crate::board::Board;
-use crate::build::rustc::{hosted, select, sibling};
+use crate::build::coverage::{self, Request};
+use crate::build::rustc::{counters, hosted, select, sibling};
 use crate::build::workspace::{self, is_bare, runtime_of};
 use crate::host::process::status_of;
+use crate::image::outputs::Replace;
 use crate::link::stack;
 use crate::machine::options::{STRICT, STRICT_NEEDS_QEMU, given, is_strict_by_variable};
 use crate::machine::qemu::plugin;
+use crate::run::coverage::report;
 
 /// Run the tests of any crate or workspace on bare metal, unchanged and with the real `std`
 #[derive(clap::Args)]
@@ -65,6 +68,13 @@ struct Ours {
     /// Fail a test that makes a mistake with caches, TLBs or barriers [env: LANDINGPAD_STRICT=1]
     #[arg(long)]
     strict: bool,
+
+    /// Write which lines the tests have run to this LCOV file, and print a table
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
+
+    #[command(flatten)]
+    replace: Replace,
 
     /// Use `cargo nextest run`, and take its arguments
     #[arg(long)]
@@ -114,10 +124,16 @@ impl Words {
     /// Takes out our own flags, wherever they stand among Cargo's.
     fn take_ours(&mut self) -> Result<Ours, clap::Error> {
         let mut ours = Vec::new();
-        for name in ["--board", "--port", "--timeout", "--stack-size"] {
+        for name in [
+            "--board",
+            "--port",
+            "--timeout",
+            "--stack-size",
+            "--coverage",
+        ] {
             ours.extend(self.take(&[name]).iter().map(|it| format!("{name}={it}")));
         }
-        for name in ["--strict", "--nextest"] {
+        for name in ["--strict", "--nextest", "--force"] {
             ours.extend(self.take_switch(&[name]).then(|| name.into()));
         }
         Ours::try_parse_from(ours)
@@ -144,6 +160,20 @@ pub fn run(_: Args) -> Result<u8> {
         Ok(ours) => ours,
         Err(error) => return Ok(super::refuse(&error)),
     };
+    let Some(file) = &ours.coverage else {
+        return test_all(&ours, words);
+    };
+    counters::tools()?;
+    let request = Request::begin(file, ours.replace)?;
+    let status = test_all(&ours, words)?;
+    // A build that has failed leaves nothing to show.
+    if status == 0 || file.metadata()?.len() != 0 {
+        report::show(&request.file)?;
+    }
+    Ok(status)
+}
+
+fn test_all(ours: &Ours, mut words: Words) -> Result<u8> {
     ensure!(
         words.take(&["--target"]).is_empty(),
         "leave out --target: `landingpad test` chooses it"
@@ -183,7 +213,7 @@ pub fn run(_: Args) -> Result<u8> {
                 hosted::supply_runtime(&toolchain, isa, &mut cargo)?;
             }
         }
-        test(cargo, &ours, words, isa.tools.target(has_std))
+        test(cargo, ours, words, isa.tools.target(has_std))
     };
     if bare.is_empty() {
         return test(&words, true);
@@ -237,6 +267,9 @@ fn test(mut cargo: Command, ours: &Ours, words: &Words, target: &str) -> Result<
     }
     if let Some(size) = ours.stack_size {
         cargo.env(stack::VARIABLE, size.text());
+    }
+    if let Some(file) = coverage::file()? {
+        coverage::tell_cc(cargo.env(coverage::VARIABLE, file), target);
     }
     cargo.env(hosted::UNDER_TEST, "1");
     if let Some(timeout) = ours.timeout {

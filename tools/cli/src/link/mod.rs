@@ -9,6 +9,7 @@
 mod backtraces;
 pub mod check;
 mod constructors;
+mod counters;
 mod dead_tables;
 mod map;
 pub mod monitor;
@@ -130,6 +131,10 @@ fn link_to(linker: &Path, mut args: Vec<OsString>, path: &Path) -> Result<Output
         let wraps = backtraces::wraps(&elf);
         if wraps.first().is_some_and(|first| !args.contains(first)) {
             args.extend(wraps);
+            continue;
+        }
+        if !args.contains(&counters::SEND.into()) && counters::are_in(&elf) {
+            args.push(counters::SEND.into());
             continue;
         }
         check::inputs(&map)?;

@@ -35,8 +35,9 @@ pub struct Attachments {
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
 
+    /// Whether an output may replace any file.
     #[command(flatten)]
-    replace: Replace,
+    pub replace: Replace,
 }
 
 impl Attachments {

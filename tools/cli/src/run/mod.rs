@@ -1,5 +1,6 @@
 //! A running program: its input, output and end, its tests, and stopping it for a report or for GDB.
 
+pub mod coverage;
 pub mod environment;
 pub mod gdb;
 mod hang;

@@ -14,6 +14,7 @@ use crate::image::Program;
 use crate::image::symbols::Stream;
 use crate::machine::TICK;
 use crate::machine::{Machine, Received};
+use crate::run::coverage::Tally;
 use crate::run::input::Feed;
 use crate::run::strict::Reports;
 use crate::run::{environment, hang};
@@ -27,6 +28,18 @@ pub fn run(
     program: &Program,
     bootargs: &str,
     timeout: Option<Duration>,
+) -> Result<u8> {
+    let mut tally = Tally::new(program);
+    let status = watch(machine, program, bootargs, timeout, &mut tally)?;
+    tally.save().map(|()| status)
+}
+
+fn watch(
+    machine: &mut dyn Machine,
+    program: &Program,
+    bootargs: &str,
+    timeout: Option<Duration>,
+    tally: &mut Tally<'_>,
 ) -> Result<u8> {
     machine.boot(&program.image, &environment::bootargs(program, bootargs)?)?;
     let started = Instant::now();
@@ -59,6 +72,7 @@ pub fn run(
                 }
                 Event::Exit(_) if reports.count() != 0 => return Ok(ABORTED),
                 Event::Exit(status) => return Ok(status),
+                Event::Other(words) => _ = tally.hear(&words),
                 _ => {}
             }
         }
@@ -74,6 +88,7 @@ pub fn run(
             return Ok(status::TIMED_OUT);
         } else if timed_out || deferral.is_signalled() {
             screen.finish()?;
+            tally.rescue(machine, &deferral);
             return Ok(give_up(machine, program, deferral, timeout));
         }
         feed.pump(&screen.splitter, machine)?;

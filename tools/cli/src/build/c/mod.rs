@@ -19,6 +19,7 @@ use landingpad_build::compiler::{self, Compiler, Language};
 use landingpad_isa::{Isa, TARGET};
 
 use super::cargo::CargoBuild;
+use super::coverage;
 use crate::image::Program;
 use crate::link::stack;
 
@@ -113,7 +114,8 @@ pub fn build(
             .with_context(|| format!("cannot use {}", input.display()))?;
     }
     let compiler = options.compiler()?;
-    let flags = options.flags()?;
+    let mut flags = options.flags()?;
+    coverage::add_flags(&mut flags)?;
     let scratch = crate::host::scratch::Scratch::new()?;
 
     let (mut jobs, mut to_link) = (Vec::new(), Vec::<OsString>::new());
@@ -127,7 +129,8 @@ pub fn build(
             to_link.push(input.into());
             continue;
         };
-        let object = scratch.path().join(format!("{number}.o"));
+        let object = coverage::object_of(&input, &flags, options.isa())?;
+        let object = object.unwrap_or(scratch.path().join(format!("{number}.o")));
         let mut job = compiler.command();
         job.args(compiler.flags())
             .args(["-g", if release { "-O2" } else { "-O0" }]);

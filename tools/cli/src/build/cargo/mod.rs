@@ -12,7 +12,7 @@ use cargo_metadata::{Artifact, Message};
 use landingpad_isa::Isa;
 
 use crate::build::rustc::{self, hosted, select};
-use crate::build::workspace;
+use crate::build::{coverage, workspace};
 use crate::host::cache;
 use crate::image::Program;
 use crate::sdk;
@@ -76,6 +76,7 @@ impl CargoBuild {
         command.stdin(Stdio::null()).stderr(Stdio::inherit());
         // The port would ask for the monitor, which is for the caller to decide.
         command.env_remove(crate::link::monitor::PORT_VARIABLE);
+        command.envs(coverage::file()?.map(|file| (coverage::VARIABLE, file)));
         let turn = cache::dir()?.join(format!("build-{}.lock", cache::key(folder)));
         Ok(Self { command, turn })
     }

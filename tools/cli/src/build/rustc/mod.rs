@@ -4,6 +4,7 @@
 //! config file. So Cargo runs the compiler through a [`wrapper`], which adds a [`sysroot`] of our
 //! own and the flags below. Nothing that a user puts in `RUSTFLAGS` or a profile displaces them.
 
+pub mod counters;
 mod doctests;
 mod embedded;
 pub mod hosted;

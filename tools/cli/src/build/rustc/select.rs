@@ -28,6 +28,11 @@ pub fn toolchain() -> Result<PathBuf> {
     Ok(root)
 }
 
+/// The same, with nothing said.
+pub fn quietly() -> Result<(PathBuf, Release)> {
+    look(None).or_else(|own| from_rustup(&own))
+}
+
 /// The toolchain for our own sources. It is an untested release only if there is no other.
 pub fn supported() -> Result<(PathBuf, Release)> {
     match look(None) {

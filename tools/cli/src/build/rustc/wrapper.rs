@@ -121,6 +121,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         command.args(without_prefix(&registry));
     }
     add_link(&mut command, &invocation)?;
+    super::counters::add_flags(&mut command, &invocation)?;
     let status = status_of(&mut command)?;
     speak_of_release(&invocation, rustc, status)?;
     if status == 0 && invocation.is_program() {
@@ -135,6 +136,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         hosted::note_inputs(&invocation)?;
     }
     super::embedded::tell_cargo(&invocation)?;
+    super::counters::tell_cargo(&invocation)?;
     Ok(status)
 }
 

@@ -15,6 +15,7 @@ use crate::image::Program;
 use crate::image::symbols::Stream;
 use crate::machine::TICK;
 use crate::machine::{Machine, Received};
+use crate::run::coverage::Tally;
 use crate::run::environment::{self, Surroundings};
 use crate::run::hang;
 use crate::run::input::Feed;
@@ -74,6 +75,7 @@ pub struct Driver<'a> {
     /// What went wrong outside any test.
     complaint: Option<String>,
     reports: Reports,
+    tally: Tally<'a>,
 }
 
 struct Line<'a> {
@@ -135,6 +137,7 @@ impl<'a> Driver<'a> {
             line: None,
             complaint: None,
             reports: Reports::default(),
+            tally: Tally::new(program),
         }
     }
 
@@ -194,7 +197,12 @@ impl<'a> Driver<'a> {
     /// Leaves a boot that has ended in `news`. If it hangs, returns where.
     fn abandon(&mut self, news: &News) -> String {
         let mut text = String::new();
-        if let News::TimedOut = news {
+        if let (News::GaveUp, true) = (news, self.tally.awaits_counts()) {
+            // They follow the harness's word. If they do not come, the tally says so.
+            _ = self.wait(RELEASE_PATIENCE, &mut Vec::new());
+        }
+        if let (News::TimedOut, Some(line)) = (news, &self.line) {
+            self.tally.rescue(&mut *self.machine, &line.deferral);
             text = hang::explain(&mut *self.machine, self.program);
         }
         if let News::TimedOut | News::Words(_) = news
@@ -209,6 +217,7 @@ impl<'a> Driver<'a> {
     /// Waits for the program's end, and returns what went wrong outside any test.
     pub fn finish(mut self) -> Result<Option<String>> {
         self.end_boot()?;
+        self.tally.save()?;
         Ok(self.complaint)
     }
 
@@ -278,6 +287,7 @@ impl<'a> Driver<'a> {
                         feed.connect(&self.program.image, &line.splitter, &*self.machine)?;
                     }
                 }
+                Some(Piece::Event(Event::Other(words))) if self.tally.hear(&words) => {}
                 Some(Piece::Event(Event::Other(words))) => break News::Words(words),
                 Some(Piece::Event(Event::Exit(status))) => break News::Exited(status),
                 Some(Piece::Event(Event::Damaged(text))) => {
@@ -286,6 +296,7 @@ impl<'a> Driver<'a> {
                 None if line.ended => break News::Stopped,
                 None if line.deferral.is_signalled() => {
                     let deferral = self.line.take().expect("it was just used").deferral;
+                    self.tally.rescue(&mut *self.machine, &deferral);
                     session::give_up(&mut *self.machine, self.program, deferral, None);
                     bail!("interrupted");
                 }

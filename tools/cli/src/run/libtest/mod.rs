@@ -19,6 +19,7 @@ pub use catalogue::is_test_binary;
 
 use crate::image::{Program, is_framed};
 use crate::machine::Machine;
+use crate::run::coverage::Tally;
 use crate::run::environment::Surroundings;
 use crate::run::input::Feed;
 use catalogue::{Kind, Test};
@@ -72,6 +73,10 @@ pub fn run(
         return benchmarks::refuse();
     }
     let mut chosen: Vec<&Test> = all.iter().filter(|test| arguments.chooses(test)).collect();
+    if chosen.iter().all(|test| test.ignored.is_some()) {
+        // It may never be booted, and its lines still count.
+        Tally::new(&program).save()?;
+    }
     let mut printer = Printer::new(arguments, path);
     if arguments.list {
         printer.list(&chosen)?;
