@@ -131,6 +131,14 @@ interface! { $
     /// Whether anything has come for `read`, or its end has.
     safe fn has_input() -> bool;
 
+    /// In blocks of what size to fetch files from the host, if it serves any.
+    safe fn host_block_size() -> Option<usize>;
+    /// Asks the host a question about files, as a `landingpad_files::source::Source` is asked. Only one
+    /// thread may do so at a time, and `into` must be on the heap.
+    safe fn ask_host(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<usize, u32>;
+
+    /// How many bytes the heap has in all.
+    safe fn heap_size() -> usize;
     /// A block of the heap, which may be empty.
     safe fn allocate(layout: Layout) -> Option<NonNull<u8>>;
     /// Gives a block back.

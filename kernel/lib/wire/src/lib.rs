@@ -12,6 +12,7 @@ pub mod baud;
 #[doc(hidden)]
 pub mod coverage;
 pub mod event;
+pub mod files;
 pub mod harness;
 pub mod input;
 #[cfg(feature = "loader")]

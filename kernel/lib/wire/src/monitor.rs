@@ -256,7 +256,7 @@ impl<'a> Message<'a> {
 }
 
 /// Continues zlib's CRC-32, bit by bit: the `crc` crate would be built for every program.
-fn crc32(sum: u32, bytes: &[u8]) -> u32 {
+pub(crate) fn crc32(sum: u32, bytes: &[u8]) -> u32 {
     let mut sum = !sum;
     for &byte in bytes {
         sum ^= u32::from(byte);

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use crate::event::{BOOT, ERRORS, ESCAPE, LITERAL, MARK, OUTPUT, TAKEN, VERSION, checksum};
+use crate::files::Request;
 
 /// The longest event line. A longer one is damaged.
 pub const MAX_EVENT: usize = 8192;
@@ -16,6 +17,8 @@ pub enum Event {
     Boot,
     /// The program has ended with this status.
     Exit(u8),
+    /// The words of a [request](crate::files::Request) about files.
+    File(String),
     /// Any other words, such as those of the test harness.
     Other(String),
     /// A line with a wrong checksum or of another version, from the version on.
@@ -128,6 +131,7 @@ impl Splitter {
             }
             Some(words) => match words.strip_prefix("exit ").map(str::parse) {
                 Some(Ok(status)) => Event::Exit(status),
+                _ if Request::parse(words).is_some() => Event::File(words.into()),
                 _ => Event::Other(words.into()),
             },
         })

@@ -1,158 +1,157 @@
-//! File descriptors. The first three are the console, and no other can be opened.
+//! The C names of the calls on a descriptor. A program that makes none of its own has only the console's.
 
-use core::ffi::{c_int, c_short, c_uint};
-use core::time::Duration;
+use core::ffi::{c_int, c_uint};
+use core::ptr;
 
-use super::errno::{self, EBADF, EINVAL, ENOSYS, ENOTDIR, ENOTSOCK, ENOTTY, ESPIPE, fail};
+use landingpad_files::Result;
+use landingpad_files::errno::{EBADF, EINVAL, ENOSYS};
+use landingpad_files::linux::{self, F_GETFD, F_GETFL, S_IFCHR};
+
+use super::console::{self, Piece};
+use super::errno::{self, code};
 use super::interruption::{self, Cancels};
-use super::open::{is_input, is_open, is_output};
-use super::stdio::input::Reader;
-use super::text::array;
-use crate::{arch, system};
-
-/// Fails with `error`, which says why the console cannot do something, if that is what was named.
-fn refuse(descriptor: c_int, error: c_int) -> isize {
-    fail(if is_open(descriptor) { error } else { EBADF }, -1)
-}
-
-/// `struct iovec`.
-#[repr(C)]
-struct Piece(*mut u8, usize);
+use super::route::{self, Arguments, POLL, TABLE, arguments, calls, finish, items, to_descriptor};
+use super::status;
+use super::waiting::{Poll, Readiness, Wait};
 
 #[export]
-unsafe extern "C-unwind" fn writev(
-    descriptor: c_int,
-    pieces: *const Piece,
-    count: c_uint,
-) -> isize {
+unsafe extern "C-unwind" fn writev(descriptor: c_int, pieces: *const Piece, count: c_uint) -> isize {
     interruption::attend(Cancels::Always);
-    if !is_output(descriptor) {
-        return fail(EBADF, -1);
-    }
+    let (pieces, count) = (pieces.expose_provenance(), count as usize);
     // SAFETY: Each array is as long as it is said to be.
-    unsafe {
-        let pieces = array(pieces, count as usize);
-        system::hold_console(&mut || {
-            pieces
-                .iter()
-                .for_each(|piece| system::write(descriptor == 2, array(piece.0, piece.1)))
-        });
-        pieces.iter().map(|piece| piece.1 as isize).sum()
-    }
+    finish(unsafe {
+        match route::is_output(descriptor) {
+            true => items(pieces, count).map(|pieces| console::write(descriptor, pieces)),
+            false => to_descriptor(linux::__NR_writev, &arguments([descriptor as usize, pieces, count])),
+        }
+    })
 }
 
-/// It waits only if nothing has come.
 #[export]
-pub unsafe extern "C-unwind" fn read(descriptor: c_int, to: *mut u8, size: usize) -> isize {
+unsafe extern "C-unwind" fn readv(descriptor: c_int, pieces: *const Piece, count: c_uint) -> isize {
     interruption::attend(Cancels::Always);
-    if !is_input(descriptor) {
-        return fail(EBADF, -1);
-    }
-    let reader = Reader::new();
-    let len = if size == 0 {
-        0
-    } else {
-        reader.fetch().min(size)
-    };
-    // SAFETY: There is room for `size` bytes.
-    unsafe { reader.read(to, len) };
-    len as isize
+    let (pieces, count) = (pieces.expose_provenance(), count as usize);
+    // SAFETY: Each array is as long as it is said to be.
+    finish(unsafe {
+        if TABLE.get().is_some() || !route::is_input(descriptor) {
+            to_descriptor(linux::__NR_readv, &arguments([descriptor as usize, pieces, count]))
+        } else {
+            let first = items::<Piece>(pieces, count).map(|all| all.iter().find(|it| it.1 != 0));
+            first.and_then(|it| it.map_or(Ok(0), |it| items(it.0.expose_provenance(), it.1).map(console::read)))
+        }
+    })
 }
 
-/// `struct pollfd`.
-#[repr(C)]
-pub struct Poll {
-    descriptor: c_int,
-    wanted: c_short,
-    found: c_short,
-}
-
-/// The input is ready once a key has been pressed, though reading then waits for the whole line.
 #[export]
 pub unsafe extern "C-unwind" fn poll(polls: *mut Poll, count: usize, milliseconds: c_int) -> c_int {
-    const IN: c_short = 1;
-    const OUT: c_short = 4;
-    const INVALID: c_short = 0x20;
-    const STEP: Duration = Duration::from_millis(1);
-    let deadline =
-        u64::try_from(milliseconds).map(|wait| system::now() + Duration::from_millis(wait));
-    loop {
-        let (mut ready, interrupted) = (0, interruption::check());
-        for index in 0..count {
-            // SAFETY: The array is this long.
-            let poll = unsafe { &mut *polls.add(index) };
-            poll.found = match poll.descriptor {
-                ..0 => 0,
-                descriptor if !is_open(descriptor) => INVALID,
-                0 if Reader::pending() > 0 || system::has_input() => poll.wanted & IN,
-                0 => 0,
-                _ => poll.wanted & OUT,
-            };
-            ready += c_int::from(poll.found != 0);
+    let look = |descriptor| match route::is_console(descriptor) {
+        true => Readiness::Console(descriptor),
+        false => Readiness::Closed,
+    };
+    let (polls, wait) = (polls.expose_provenance(), Wait::milliseconds(milliseconds));
+    // SAFETY: The array is this long.
+    finish(unsafe {
+        match (interruption::check(), TABLE.get()) {
+            (Err(error), _) if milliseconds != 0 => Err(error as u32),
+            (_, Some(call)) => call(POLL, &arguments([polls, count, milliseconds as usize])),
+            (_, None) => items(polls, count).and_then(|polls| wait.poll(polls, &look)),
         }
-        if ready > 0 || deadline.is_ok_and(|deadline| system::now() >= deadline) {
-            return ready;
-        } else if let Err(error) = interrupted {
-            return fail(error, -1);
-        }
-        system::doze(system::now() + STEP);
-    }
+    }) as c_int
 }
 
+/// Serves `close`, `fstat` and `fcntl` for the console, until there is a table.
+///
 /// # Safety
 ///
-/// `status` must be a `struct stat`.
-unsafe fn describe(descriptor: c_int, status: *mut u8) -> c_int {
-    const CHARACTER_DEVICE: u32 = 0o020_600;
-    if !is_open(descriptor) {
-        return fail(EBADF, -1);
-    }
-    // SAFETY: The caller's promise.
+/// As for a [`route::Call`].
+#[inline]
+pub unsafe fn to_any(number: u32, all: &Arguments) -> Result<usize> {
+    let descriptor = all[0] as c_int;
+    // SAFETY: The contract is the same.
     unsafe {
-        status.write_bytes(0, arch::STAT_SIZE);
-        status
-            .add(arch::STAT_MODE_OFFSET)
-            .cast::<u32>()
-            .write(CHARACTER_DEVICE);
+        match (number, all[1] as u32) {
+            _ if TABLE.get().is_some() => to_descriptor(number, all),
+            _ if !route::is_console(descriptor) => Err(EBADF),
+            (linux::__NR_close, _) => {
+                route::set_console(descriptor, false);
+                Ok(0)
+            }
+            (linux::__NR_fstat, _) => status::put(all[1], &status::of_kind(S_IFCHR | 0o600)),
+            (_, F_GETFD) => Ok(0),
+            // `O_RDONLY` or `O_WRONLY`.
+            (_, F_GETFL) => Ok((descriptor != 0).into()),
+            _ => Err(ENOSYS),
+        }
     }
-    0
 }
 
-fn control(descriptor: c_int, command: c_int) -> isize {
-    const GET_DESCRIPTOR_FLAGS: c_int = 1;
-    const GET_STATUS_FLAGS: c_int = 3;
-    match command {
-        GET_DESCRIPTOR_FLAGS if is_open(descriptor) => 0,
-        // `O_RDONLY` or `O_WRONLY`.
-        GET_STATUS_FLAGS if is_open(descriptor) => is_output(descriptor).into(),
-        _ => refuse(descriptor, ENOSYS),
-    }
+calls! { to_any;
+    fn close(descriptor) = __NR_close(descriptor);
+    fn fstat | fstat64(descriptor, status) = __NR_fstat(descriptor, status);
+    fn __fxstat | __fxstat64(_version, descriptor, status) = __NR_fstat(descriptor, status);
+    fn fcntl | fcntl64(descriptor, command, value) = __NR_fcntl(descriptor, command, value);
+}
+
+calls! { to_descriptor;
+    fn lseek | lseek64(descriptor, offset, whence) = __NR_lseek(descriptor, offset, whence);
+    fn pread | pread64(descriptor, to, size, offset) = __NR_pread64(descriptor, to, size, offset);
+    fn pwrite | pwrite64(descriptor, from, len, offset) = __NR_pwrite64(descriptor, from, len, offset);
+    fn preadv | preadv64 | preadv2 | preadv64v2(descriptor, pieces, count, offset) = __NR_preadv2(descriptor, pieces, count, offset);
+    fn pwritev | pwritev64 | pwritev2 | pwritev64v2(descriptor, pieces, count, offset) = __NR_pwritev2(descriptor, pieces, count, offset);
+    fn fsync | fdatasync | syncfs(descriptor) = __NR_fsync(descriptor);
+    fn ftruncate | ftruncate64(descriptor, size) = __NR_ftruncate(descriptor, size);
+    fn fallocate | fallocate64(descriptor, mode, offset, len) = __NR_fallocate(descriptor, mode, offset, len);
+    fn fchmod(descriptor, mode) = __NR_fchmod(descriptor, mode);
+    fn fchown(descriptor, user, group) = __NR_fchown(descriptor, user, group);
+    fn flock(descriptor, kind) = __NR_flock(descriptor, kind);
+    fn fstatfs | fstatfs64(descriptor, status) = __NR_fstatfs(descriptor, status);
+    fn fchdir(descriptor) = __NR_fchdir(descriptor);
+    fn getdents64(descriptor, to, size) = __NR_getdents64(descriptor, to, size);
+    fn ioctl(descriptor, request, value) = __NR_ioctl(descriptor, request, value);
+    // Nothing is known of the terminal at the line's other end, and nothing can be set.
+    fn tcgetattr | tcsetattr | tcflush | tcdrain(descriptor) = __NR_ioctl(descriptor);
+    // These always fail, and their callers then read and write.
+    fn sendfile | sendfile64 | splice | copy_file_range(descriptor) = __NR_sendfile(descriptor);
+
+    fn bind(socket, address, len) = __NR_bind(socket, address, len);
+    fn listen(socket) = __NR_listen(socket);
+    fn connect(socket, address, len) = __NR_connect(socket, address, len);
+    fn accept(socket, address, len) = __NR_accept4(socket, address, len);
+    fn accept4(socket, address, len, flags) = __NR_accept4(socket, address, len, flags);
+    fn shutdown(socket, how) = __NR_shutdown(socket, how);
+    fn getsockname(socket, address, len) = __NR_getsockname(socket, address, len);
+    fn getpeername(socket, address, len) = __NR_getpeername(socket, address, len);
+    fn getsockopt(socket, level, name, value, len) = __NR_getsockopt(socket, level, name, value, len);
+    fn setsockopt(socket, level, name, value, len) = __NR_setsockopt(socket, level, name, value, len);
+    fn send(socket, from, len, flags) = __NR_sendto(socket, from, len, flags);
+    fn sendto(socket, from, len, flags, address) = __NR_sendto(socket, from, len, flags, address);
+    fn sendmsg(socket, message, flags) = __NR_sendmsg(socket, message, flags);
+    fn recv(socket, to, size, flags) = __NR_recvfrom(socket, to, size, flags);
+    fn recvfrom(socket, to, size, flags, address, len) = __NR_recvfrom(socket, to, size, flags, address, len);
+    fn recvmsg(socket, message, flags) = __NR_recvmsg(socket, message, flags);
+}
+
+/// Makes a call for a function that returns its error.
+///
+/// # Safety
+///
+/// As for a [`route::Call`].
+unsafe fn returning(number: u32, all: Arguments) -> c_int {
+    // SAFETY: The contract is the same.
+    code(unsafe { to_descriptor(number, &all) }.map(drop).map_err(|error| error as c_int))
 }
 
 forward! {
     fn write(descriptor: c_int, start: *mut u8, len: usize) -> isize = writev(descriptor, &Piece(start, len), 1);
-    fn readv(descriptor: c_int, pieces: *const Piece, count: c_uint) -> isize =
-        match array(pieces, count as usize).iter().find(|piece| piece.1 != 0) {
-            Some(piece) => read(descriptor, piece.0, piece.1),
-            None => read(descriptor, core::ptr::null_mut(), 0),
-        };
-    fn fstat | fstat64(descriptor: c_int, status: *mut u8) -> c_int = describe(descriptor, status);
-    fn __fxstat | __fxstat64(_version: c_int, descriptor: c_int, status: *mut u8) -> c_int = describe(descriptor, status);
-    fn fcntl | fcntl64(descriptor: c_int, command: c_int) -> isize = control(descriptor, command);
-    // Nothing is known of the terminal at the line's other end, and nothing can be set.
-    fn isatty(descriptor: c_int) -> c_int = { refuse(descriptor, ENOTTY); 0 };
-    fn ioctl | tcgetattr | tcsetattr | tcflush | tcdrain(descriptor: c_int) -> isize = refuse(descriptor, ENOTTY);
-    fn lseek | lseek64 | pread | pread64 | __pread_chk | __pread64_chk | preadv | preadv64 | pwrite
-        | pwrite64 | pwritev | pwritev64 | preadv2 | preadv64v2 | pwritev2 | pwritev64v2(descriptor: c_int) -> isize =
-        refuse(descriptor, ESPIPE);
-    fn fsync | fdatasync | ftruncate | ftruncate64 | fchmod | fchown | flock | futimens | futimes | fstatvfs
-        | fstatvfs64 | fstatfs | fallocate | fallocate64 | sendfile | sendfile64 | splice
-        | copy_file_range(descriptor: c_int) -> isize = refuse(descriptor, EINVAL);
-    fn fchdir(descriptor: c_int) -> isize = refuse(descriptor, ENOTDIR);
-    fn fdopendir(descriptor: c_int) -> usize = { refuse(descriptor, ENOTDIR); 0 };
-    fn accept | accept4 | bind | connect | listen | shutdown | send | sendto | sendmsg | recv | recvfrom | recvmsg
-        | __recv_chk | __recvfrom_chk | getsockopt | setsockopt | getsockname | getpeername(descriptor: c_int) -> isize =
-        refuse(descriptor, ENOTSOCK);
-    fn ttyname_r | __ttyname_r_chk | ptsname_r | __ptsname_r_chk(descriptor: c_int) -> c_int =
-        { refuse(descriptor, ENOTTY); errno::current() };
+    fn read(descriptor: c_int, to: *mut u8, size: usize) -> isize = readv(descriptor, &Piece(to, size), 1);
+    fn isatty(descriptor: usize) -> c_int = { tcdrain(descriptor); 0 };
+    fn ttyname(descriptor: usize) -> *const u8 = { tcdrain(descriptor); ptr::null() };
+    fn ttyname_r | __ttyname_r_chk | ptsname_r | __ptsname_r_chk(descriptor: usize) -> c_int =
+        { tcdrain(descriptor); errno::current() };
+    fn posix_fallocate | posix_fallocate64(descriptor: usize, offset: usize, len: usize) -> c_int =
+        returning(linux::__NR_fallocate, arguments([descriptor, 0, offset, len]));
+    fn posix_fadvise | posix_fadvise64(descriptor: usize) -> c_int = returning(linux::__NR_fadvise64, arguments([descriptor]));
+    // No other process could hold a lock, so there is only the descriptor to check.
+    fn lockf | lockf64(descriptor: usize, command: c_uint) -> isize =
+        if command < 4 { fsync(descriptor) } else { finish(Err(EINVAL)) };
 }

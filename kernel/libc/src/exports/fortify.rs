@@ -6,9 +6,10 @@ use core::ffi::{VaList, c_int};
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::descriptor::{Poll, poll, read};
+use super::descriptor::{poll, pread, read, recvfrom};
 use super::inet::{IPV4, IPV6, inet_ntop, inet_pton};
 use super::multibyte::{mbsnrtowcs, mbsrtowcs, mbstowcs, wcsnrtombs, wcsrtombs, wcstombs};
+use super::path::{readlink, readlinkat, realpath};
 use super::process::getcwd;
 use super::stdio::File;
 use super::stdio::format::{vasprintf, vdprintf, vfprintf, vprintf, vsnprintf};
@@ -18,6 +19,7 @@ use super::string::{
     explicit_bzero, mempcpy, stpcpy, stpncpy, strcpy, strlcat, strlcpy, strncat, strncpy,
 };
 use super::text::Text;
+use super::waiting::Poll;
 use super::wide_string::{
     wcpcpy, wcpncpy, wcscpy, wcslcat, wcslcpy, wcslen, wcsncat, wcsncpy, wcsnlen, wmemmove,
     wmempcpy, wmemset,
@@ -179,6 +181,16 @@ forward! {
         { fit(size.saturating_mul(count), room); fread(to, size, count, file) };
     fn __read_chk(descriptor: c_int, to: *mut u8, size: usize, room: usize) -> isize =
         read(descriptor, to, fit(size, room));
+    fn __pread_chk | __pread64_chk(descriptor: usize, to: usize, size: usize, offset: usize, room: usize) -> isize =
+        pread(descriptor, to, fit(size, room), offset);
+    fn __recv_chk(socket: usize, to: usize, size: usize, room: usize, flags: usize) -> isize =
+        recvfrom(socket, to, fit(size, room), flags, 0, 0);
+    fn __recvfrom_chk(socket: usize, to: usize, size: usize, room: usize, flags: usize, address: usize, len: usize) -> isize =
+        recvfrom(socket, to, fit(size, room), flags, address, len);
+    fn __readlink_chk(path: usize, to: usize, size: usize, room: usize) -> isize = readlink(path, to, fit(size, room));
+    fn __readlinkat_chk(from: usize, path: usize, to: usize, size: usize, room: usize) -> isize =
+        readlinkat(from, path, to, fit(size, room));
+    fn __realpath_chk(path: *const core::ffi::c_char, to: *mut u8, room: usize) -> *mut u8 = { fit(4096, room); realpath(path, to) };
     fn __poll_chk(polls: *mut Poll, count: usize, milliseconds: c_int, room: usize) -> c_int =
         poll(polls, fit(count, room / size_of::<Poll>()), milliseconds);
     fn __getcwd_chk(to: *mut u8, size: usize, room: usize) -> *mut u8 = getcwd(to, fit(size, room));

@@ -31,7 +31,7 @@ pub unsafe extern "C-unwind" fn free(block: *mut u8) {
 }
 
 #[export]
-extern "C-unwind" fn calloc(count: usize, size: usize) -> *mut u8 {
+pub extern "C-unwind" fn calloc(count: usize, size: usize) -> *mut u8 {
     let size = count.saturating_mul(size);
     let Some(block) = allocate(size, ALIGN) else {
         return fail(ENOMEM, ptr::null_mut());

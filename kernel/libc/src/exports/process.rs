@@ -1,12 +1,16 @@
-//! What a process may ask about itself. There is one, which root runs in an empty `/`.
+//! What a process may ask about itself. There is one. Without files, root runs it in `/`.
 
 use core::ffi::{c_char, c_int, c_uint};
 use core::ptr;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::errno::{EINVAL, ERANGE, fail};
+use landingpad_files::descriptors;
+use landingpad_files::linux::{self, PATH_MAX};
+
+use super::errno::{EINVAL, ENOMEM, ERANGE, fail};
 use super::malloc::{free, malloc};
-use super::string::{put, strdup};
+use super::route::{arguments, to_files};
+use super::string::put;
 use crate::{arch, system};
 
 pub const PROCESS_ID: c_int = 1;
@@ -18,17 +22,35 @@ pub const KEYS: usize = 128;
 pub const ROUNDS: usize = 4;
 
 #[export]
-pub unsafe extern "C-unwind" fn getcwd(to: *mut u8, size: usize) -> *mut u8 {
-    match (to.is_null(), size) {
-        (false, 0) => fail(EINVAL, ptr::null_mut()),
-        (_, 1) => fail(ERANGE, ptr::null_mut()),
-        (true, _) => strdup(c"/".into()),
-        (false, _) => {
-            // SAFETY: There is room for both bytes.
-            unsafe { put(to, b"/", 1) };
-            to
-        }
+pub unsafe extern "C-unwind" fn getcwd(given: *mut u8, size: usize) -> *mut u8 {
+    let (size, to) = match (given.is_null(), size) {
+        (false, 0) => return fail(EINVAL, ptr::null_mut()),
+        (false, _) => (size, given),
+        (true, 0) => (PATH_MAX as usize, malloc(PATH_MAX as usize)),
+        (true, _) => (size, malloc(size)),
+    };
+    // SAFETY: The buffer is null, or has `size` bytes.
+    unsafe {
+        let root = || match size {
+            _ if to.is_null() => Err(ENOMEM as u32),
+            1 => Err(ERANGE as u32),
+            _ => Ok(put(to, b"/", 1).addr()),
+        };
+        let found = to_files(linux::__NR_getcwd, &arguments([to.expose_provenance(), size]));
+        found.unwrap_or_else(root).map_or_else(
+            |error| {
+                free(if given.is_null() { to } else { ptr::null_mut() });
+                fail(error as c_int, ptr::null_mut())
+            },
+            |_| to,
+        )
     }
+}
+
+/// The user or the group that the file system gives, or else root's.
+fn identity(number: u32) -> usize {
+    // SAFETY: These calls take no argument.
+    unsafe { to_files(number, &arguments([])) }.and_then(Result::ok).unwrap_or(0)
 }
 
 #[export]
@@ -61,7 +83,7 @@ extern "C-unwind" fn sysconf(name: c_int) -> isize {
         THREAD_DESTRUCTOR_ITERATIONS => ROUNDS as isize,
         THREAD_KEYS_MAX => KEYS as isize,
         CLK_TCK => 100,
-        OPEN_MAX => 3,
+        OPEN_MAX => descriptors::MOST as isize,
         PAGESIZE => arch::PAGE_SIZE as isize,
         IOV_MAX => 1024,
         // `SIGSTKSZ` is a call of this, and programs allocate that much without a check.
@@ -71,12 +93,15 @@ extern "C-unwind" fn sysconf(name: c_int) -> isize {
     }
 }
 
-static FILE_MASK: AtomicU32 = AtomicU32::new(0o022);
+pub static FILE_MASK: AtomicU32 = AtomicU32::new(0o022);
 
 forward! {
     fn getpid() -> c_int = PROCESS_ID;
     fn gettid() -> u32 = system::thread_id();
-    fn getppid | getuid | geteuid | getgid | getegid() -> c_int = 0;
+    fn getppid() -> c_int = 0;
+    fn getuid | geteuid() -> usize = identity(linux::__NR_getuid);
+    fn getgid | getegid() -> usize = identity(linux::__NR_getgid);
+    fn get_current_dir_name() -> *mut u8 = getcwd(ptr::null_mut(), 0);
     fn umask(mask: c_uint) -> c_uint = FILE_MASK.swap(mask & 0o777, Relaxed);
     fn getpagesize() -> c_int = arch::PAGE_SIZE as c_int;
     fn __sysconf(name: c_int) -> isize = sysconf(name);

@@ -188,7 +188,7 @@ pub fn send_to_process(signal: c_int) {
 }
 
 #[export]
-extern "C-unwind" fn raise(signal: c_int) -> c_int {
+pub extern "C-unwind" fn raise(signal: c_int) -> c_int {
     match bit(signal) {
         None if signal != 0 => return fail(EINVAL, -1),
         bit => (Record::own().pending_signals).fetch_or(bit.unwrap_or(0), SeqCst),

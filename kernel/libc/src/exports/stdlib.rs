@@ -40,7 +40,7 @@ unsafe fn sort_array(
 }
 
 #[export]
-unsafe extern "C-unwind" fn qsort(start: *mut u8, count: usize, size: usize, compare: Compare) {
+pub unsafe extern "C-unwind" fn qsort(start: *mut u8, count: usize, size: usize, compare: Compare) {
     // SAFETY: The contract is the same.
     unsafe { sort_array(start, count, size, |a, b| compare(a, b)) }
 }

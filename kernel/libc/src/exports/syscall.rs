@@ -1,4 +1,4 @@
-//! `syscall`, for the few of Linux's calls that programs make without a wrapper.
+//! `syscall`, for the calls that programs make without a wrapper.
 
 use core::cell::Cell;
 use core::ffi::c_int;
@@ -7,11 +7,12 @@ use core::ptr;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::time::Duration;
 
+use landingpad_files::linux;
+
 use super::errno::{self, EAGAIN, EINVAL, ENOSYS, ETIMEDOUT, fail};
 use super::interruption::{self, Cancels, shielded};
 use super::time::{self, MONOTONIC, REALTIME, Time};
-use super::{descriptor, process, random};
-use crate::arch::call;
+use super::{descriptor, process, random, route};
 use crate::system::{self, Waited, Who};
 
 /// The locks of Rust's `std` never hand themselves over, so a thread that takes one again at once
@@ -76,6 +77,8 @@ unsafe extern "C-unwind" fn syscall(
     b: usize,
     c: usize,
     d: usize,
+    e: usize,
+    f: usize,
 ) -> isize {
     fn at<T>(address: usize) -> *mut T {
         ptr::with_exposed_provenance_mut(address)
@@ -83,36 +86,41 @@ unsafe extern "C-unwind" fn syscall(
     // SAFETY: The arguments are those of the call that the number names.
     unsafe {
         let result = |address| &mut *at::<MaybeUninit<Time>>(address);
-        match number {
-            call::FUTEX => futex(&*at(a), b as c_int, c as u32, || {
+        match number as u32 {
+            linux::__NR_futex => futex(&*at(a), b as c_int, c as u32, || {
                 at::<Time>(d).as_ref().copied()
             }),
             // A program's own `clock_gettime` may be built on this.
-            call::CLOCK_GETTIME => time::system_time(a as c_int, result(b)) as isize,
-            call::CLOCK_GETRES => {
+            linux::__NR_clock_gettime => time::system_time(a as c_int, result(b)) as isize,
+            linux::__NR_clock_getres => {
                 time::clock_getres(a as c_int, at::<MaybeUninit<Time>>(b).as_mut()) as isize
             }
-            call::GETTIMEOFDAY => time::gettimeofday(
+            linux::__NR_gettimeofday => time::gettimeofday(
                 at::<MaybeUninit<Time>>(a).as_mut(),
                 at::<MaybeUninit<_>>(b).as_mut(),
             ) as isize,
-            call::NANOSLEEP => shielded(|| time::nanosleep(&*at(a), at(b))) as isize,
-            call::CLOCK_NANOSLEEP => {
+            linux::__NR_nanosleep => shielded(|| time::nanosleep(&*at(a), at(b))) as isize,
+            linux::__NR_clock_nanosleep => {
                 match shielded(|| time::sleep_by(a as c_int, b as c_int, &*at(c), at(d))) {
                     0 => 0,
                     error => fail(error, -1),
                 }
             }
-            call::GETRANDOM => random::getrandom(at(a), b, c as u32),
-            call::WRITE => shielded(|| descriptor::write(a as c_int, at(b), c)),
-            call::GETPID => process::PROCESS_ID as isize,
-            call::GETTID => system::thread_id() as isize,
-            call::SCHED_YIELD => {
+            linux::__NR_getrandom => random::getrandom(at(a), b, c as u32),
+            linux::__NR_write => shielded(|| descriptor::write(a as c_int, at(b), c)),
+            linux::__NR_getpid => process::PROCESS_ID as isize,
+            linux::__NR_gettid => system::thread_id() as isize,
+            linux::__NR_sched_yield => {
                 system::yield_now();
                 0
             }
-            call::EXIT_GROUP => system::halt(a as u8),
-            _ => fail(ENOSYS, -1),
+            linux::__NR_exit_group => system::halt(a as u8),
+            number => {
+                let all = [a, b, c, d, e, f];
+                let to_table = || Some(route::TABLE.get()?(number, &all));
+                let served = shielded(|| route::to_files(number, &all).or_else(to_table));
+                served.map_or_else(|| fail(ENOSYS, -1), route::finish)
+            }
         }
     }
 }
@@ -123,10 +131,10 @@ unsafe extern "C-unwind" fn syscall(
 /// # Safety
 ///
 /// The arguments must be what the call of that number takes.
-pub unsafe fn system_call(number: usize, [a, b, c, d, ..]: [usize; 6]) -> isize {
+pub unsafe fn system_call(number: usize, [a, b, c, d, e, f]: [usize; 6]) -> isize {
     let before = errno::current();
     // SAFETY: The contract is the same.
-    match unsafe { syscall(number, a, b, c, d) } {
+    match unsafe { syscall(number, a, b, c, d, e, f) } {
         -1 => fail(before, -errno::current() as isize),
         result => result,
     }

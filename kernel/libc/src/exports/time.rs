@@ -106,7 +106,7 @@ pub fn system_time(clock: c_int, result: &mut MaybeUninit<Time>) -> c_int {
 
 /// What `clock` reads. The system answers for a program's `clock_gettime` that lacks this clock, or
 /// that is itself built on a function such as `gettimeofday`.
-fn read(clock: c_int) -> Time {
+pub fn read(clock: c_int) -> Time {
     #[thread_local]
     static IS_READING: Cell<bool> = Cell::new(false);
     let (mut time, was_reading) = (MaybeUninit::zeroed(), IS_READING.replace(true));

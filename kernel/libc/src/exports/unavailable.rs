@@ -7,7 +7,7 @@ use core::ffi::{CStr, c_char, c_int};
 use core::ptr;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::errno::{EBADF, ECHILD, ENOENT, ENOSYS, fail};
+use super::errno::{EBADF, ECHILD, ENOSYS, fail};
 use super::string::strlcpy;
 use super::text::Text;
 
@@ -51,26 +51,14 @@ fn no_resolver(error: c_int) -> isize {
 }
 
 unavailable! {
-    minus_one(ENOENT):
-        open open64 openat openat64 __open_2 __open64_2 __openat_2 __openat64_2 creat creat64 stat
-        stat64 lstat lstat64 fstatat fstatat64 statx __xstat __xstat64 __lxstat __lxstat64
-        __fxstatat __fxstatat64 statvfs statvfs64 statfs access faccessat mkdir mkdirat rmdir mkfifo
-        mknod remove rename renameat unlink unlinkat link linkat symlink symlinkat readlink
-        readlinkat __readlink_chk __readlinkat_chk chdir chroot chmod fchmodat chown lchown fchownat
-        truncate truncate64 utime utimes utimensat mkstemp mkstemp64 mkostemp mkostemp64 mkstemps
-        mkstemps64 pathconf scandir scandir64 nftw nftw64 statfs64 shm_open shm_unlink;
-    null(ENOENT):
-        fopen fopen64 freopen freopen64 tmpfile tmpfile64 tmpnam mkdtemp opendir realpath
-        __realpath_chk;
     minus_one(ENOSYS):
         fork vfork clone execl execle execlp execv execve execvp execvpe daemon pclose setsid
         setpgid setuid setgid seteuid setegid setgroups nice getrlimit getrlimit64 setrlimit
         setrlimit64 getrusage times prctl ptrace sigaltstack sigsuspend setitimer timer_create
-        timer_settime timer_delete pipe pipe2 dup dup2 dup3
-        select pselect ppoll __ppoll_chk epoll_create epoll_create1 epoll_ctl epoll_wait eventfd
-        timerfd_create inotify_init1 memfd_create socket socketpair getifaddrs gethostname
+        timer_settime timer_delete chroot shm_open shm_unlink
+        timerfd_create inotify_init1 getifaddrs gethostname
         __gethostname_chk getdomainname __getdomainname_chk getgroups __getgroups_chk __res_init
-        mmap mmap64 mremap munmap mprotect madvise msync mlock munlock mlockall brk sbrk;
+        brk sbrk;
     null(ENOSYS):
         popen gethostbyname getpwuid getpwnam getpwent getgrgid getlogin if_nametoindex dladdr confstr
         __confstr_chk getwd __getwd_chk __cmsg_nxthdr;
@@ -85,15 +73,13 @@ unavailable! {
 
 // These take what only a call above could have made.
 forward! {
-    fn closedir | dirfd | dlclose | iconv | iconv_close() -> isize = minus_one(EBADF);
-    fn readdir | readdir64() -> isize = null(EBADF);
-    fn readdir_r | readdir64_r | posix_fallocate | posix_fallocate64 | posix_fadvise | posix_fadvise64() -> c_int = EBADF;
+    fn dlclose | iconv | iconv_close() -> isize = minus_one(EBADF);
     fn regexec() -> c_int = REG_ENOSYS;
     fn posix_spawn_file_actions_addchdir_np | posix_spawn_file_actions_addclose
         | posix_spawn_file_actions_adddup2 | posix_spawn_file_actions_addopen
         | posix_spawn_file_actions_destroy | posix_spawnattr_setflags | posix_spawnattr_setpgroup
         | posix_spawnattr_setsigdefault | posix_spawnattr_setsigmask | posix_spawnattr_destroy() -> c_int = ENOSYS;
-    fn rewinddir | setpwent | endpwent | freeaddrinfo | freeifaddrs | regfree() = ();
+    fn setpwent | endpwent | freeaddrinfo | freeifaddrs | regfree() = ();
 }
 
 const WHY: &CStr = c"Landing Pad has no operating system to do this";

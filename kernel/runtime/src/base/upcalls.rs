@@ -123,6 +123,8 @@ hooks! {
     MONITOR_JOIN: fn();
     /// Takes the place of the UART as the source of input.
     MONITOR_INPUT: fn() -> Option<u8>;
+    /// Takes the place of that in turn, once the host's answers about files come among the input.
+    SIFTED_INPUT: fn() -> Option<u8>;
     /// Tells the debugger the exit status, and sends the counters of coverage.
     AT_HALT: fn(u8);
 }

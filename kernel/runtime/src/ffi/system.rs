@@ -28,7 +28,7 @@ use crate::base::upcalls::{
 use crate::base::{image, per_core, platform};
 use crate::cores::thread::{self, life, record::Record, scheduler};
 use crate::cores::{irq, smp};
-use crate::io::console::{Console, read_input};
+use crate::io::console::{Console, host, read_input};
 use crate::io::errors;
 use crate::report::{console, end};
 
@@ -147,6 +147,18 @@ unsafe impl System for Runtime {
 
     fn has_input() -> bool {
         Console.read_ready() == Ok(true)
+    }
+
+    fn host_block_size() -> Option<usize> {
+        host::block_size()
+    }
+
+    fn ask_host(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<usize, u32> {
+        host::ask(question, offset, into)
+    }
+
+    fn heap_size() -> usize {
+        crate::memory::heap::size()
     }
 
     #[inline]

@@ -16,7 +16,7 @@ mod rwlock;
 mod scheduling;
 mod semaphore;
 mod thread;
-mod word;
+pub mod word;
 
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};

@@ -38,6 +38,15 @@ unsafe impl Sync for Mutex {}
 
 const _: () = assert!(offset_of!(Mutex, kind.bits) == arch::MUTEX_KIND_OFFSET);
 
+/// Unlocks a mutex when it is dropped, as when its holder is cancelled.
+pub struct Locked<'a>(&'a Mutex);
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.0.unlock();
+    }
+}
+
 impl Mutex {
     const fn new(kind: c_int) -> Self {
         Self {
@@ -108,6 +117,12 @@ impl Mutex {
             0 => code(self.word.lock(false, cancels, deadline)),
             _ => self.lock_by_kind(cancels, deadline),
         }
+    }
+
+    /// For a recursive mutex of the library's own, which cannot fail to be locked.
+    pub fn locked(&self, cancels: Cancels) -> Locked<'_> {
+        self.lock_by_kind(cancels, None);
+        Locked(self)
     }
 
     #[inline(never)]

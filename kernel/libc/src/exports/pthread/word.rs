@@ -1,6 +1,8 @@
 //! The lock of one word that mutexes, and the library's own locks, are made of.
 
+use core::cell::UnsafeCell;
 use core::ffi::c_int;
+use core::ops::{Deref, DerefMut};
 use core::ptr;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -103,5 +105,47 @@ impl Word {
 
     pub fn is_held_here(&self) -> bool {
         self.holder() == system::thread_id()
+    }
+}
+
+/// A value of the library's own, for which a thread may have to sleep.
+pub struct Guarded<T>(Word, UnsafeCell<T>);
+
+// SAFETY: Only the holder of the word reaches the value.
+unsafe impl<T: Send> Sync for Guarded<T> {}
+
+/// The holder's way to such a value.
+pub struct Guard<'a, T>(&'a Guarded<T>);
+
+impl<T> Guarded<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Word::new(), UnsafeCell::new(value))
+    }
+
+    pub fn lock(&self) -> Guard<'_, T> {
+        self.0.lock_briefly();
+        Guard(self)
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: The word is held.
+        unsafe { &*self.0.1.get() }
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: The word is held, by this guard alone.
+        unsafe { &mut *self.0.1.get() }
+    }
+}
+
+impl<T> Drop for Guard<'_, T> {
+    fn drop(&mut self) {
+        self.0.0.unlock();
     }
 }

@@ -7,9 +7,9 @@ use core::ptr;
 
 use super::input::Reader;
 use super::{EOF, File};
-use crate::exports::errno::{self, EBADF, EILSEQ, EINVAL, EOVERFLOW, fail};
+use crate::exports::errno::{self, EILSEQ, EINVAL, EOVERFLOW, fail};
 use crate::exports::malloc::malloc;
-use crate::exports::open;
+use crate::exports::route::{self, Sink};
 use crate::exports::string::put;
 use crate::exports::text::{Lossy, Text};
 use crate::portable::number::Edition::{self, C17, C23, C89};
@@ -159,21 +159,26 @@ impl scanf::Destinations for Arguments<'_, '_> {
     }
 }
 
-/// Prints to the console, which `holding` holds for as long as that takes.
+/// Has `take` run the printing, and say whether the bytes have arrived.
 ///
 /// # Safety
 ///
 /// `list` must match `text`.
-unsafe fn print_to_console(
-    is_error: bool,
-    text: Text<'_>,
-    list: VaList<'_>,
-    holding: impl FnOnce(&mut dyn FnMut()),
-) -> c_int {
+unsafe fn print(text: Text<'_>, list: VaList<'_>, take: impl FnOnce(&mut dyn FnMut(Sink<'_>)) -> bool) -> c_int {
     // SAFETY: The caller's promise.
     let (mut arguments, mut len) = (unsafe { Arguments::new(list) }, 0);
-    holding(&mut || len = arguments.print(text.all(), &mut |bytes| system::write(is_error, bytes)));
-    len
+    match take(&mut |sink| len = arguments.print(text.all(), sink)) {
+        true => len,
+        false => -1,
+    }
+}
+
+fn to_descriptor(number: c_int, print: &mut dyn FnMut(Sink<'_>)) -> bool {
+    if !route::is_output(number) {
+        return super::code(route::print(number, print)) == 0;
+    }
+    system::hold_console(&mut || print(&mut |bytes| system::write(number == 2, bytes)));
+    true
 }
 
 #[export]
@@ -219,10 +224,8 @@ pub unsafe extern "C-unwind" fn vasprintf(
 }
 
 forward! {
-    fn vfprintf(file: &File, text: Text<'_>, list: VaList<'_>) -> c_int =
-        if file.can_write() { print_to_console(file.is_error(), text, list, |work| file.in_turn(work)) } else { -1 };
-    fn vdprintf(number: c_int, text: Text<'_>, list: VaList<'_>) -> c_int =
-        if open::is_output(number) { print_to_console(number == 2, text, list, |work| system::hold_console(work)) } else { fail(EBADF, -1) };
+    fn vfprintf(file: &File, text: Text<'_>, list: VaList<'_>) -> c_int = print(text, list, |print| file.print(print));
+    fn vdprintf(number: c_int, text: Text<'_>, list: VaList<'_>) -> c_int = print(text, list, |print| to_descriptor(number, print));
     fn vprintf(text: Text<'_>, list: VaList<'_>) -> c_int = vfprintf(File::output(), text, list);
     fn printf(text: Text<'_>, list: ...) -> c_int = vfprintf(File::output(), text, list);
     fn fprintf(file: &File, text: Text<'_>, list: ...) -> c_int = vfprintf(file, text, list);

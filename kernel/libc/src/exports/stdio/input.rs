@@ -1,84 +1,86 @@
-//! `stdin`: typed lines with echo and backspace, or piped bytes as they are, up to their end.
+//! Reading a stream.
 
 use alloc::collections::VecDeque;
 use core::ffi::c_int;
-use core::ptr;
 use core::sync::atomic::Ordering::Relaxed;
-use core::time::Duration;
+use core::{ptr, slice};
 
-use super::{END_SEEN, EOF, File, LOCKS, STREAMS};
-use crate::exports::errno::{EINVAL, fail};
-use crate::exports::interruption::{self, Cancels};
+use landingpad_files::Result;
+
+use super::{END_SEEN, EOF, File};
+use crate::exports::console::{self, PENDING};
+use crate::exports::errno::{EBADF, EINVAL, fail};
+use crate::exports::interruption::Cancels;
 use crate::exports::malloc::realloc;
-use crate::shared::Shared;
-use crate::system;
+use crate::exports::pthread::mutex::Locked;
+use crate::exports::route;
 
-/// What has been typed or put back, and not yet read.
-static PENDING: Shared<VecDeque<u8>> = Shared::new(VecDeque::new());
+/// The right to read a file, which one thread has at a time.
+pub struct Reader<'a>(&'a File, Locked<'a>);
 
-/// The right to read, which one thread has at a time.
-pub struct Reader(());
-
-impl Reader {
-    pub fn new() -> Self {
-        LOCKS[0].lock(Cancels::Always, None);
-        Self(())
-    }
-
+impl<'a> Reader<'a> {
     /// The reader of `file`, if it can be read.
-    pub fn of(file: &File) -> Option<Self> {
-        file.can_read().then(Self::new)
+    pub fn of(file: &'a File) -> Option<Self> {
+        let allowed = file.access().0.then_some(()).ok_or(EBADF as u32);
+        (file.check(allowed)).then(|| Self(file, file.lock().locked(Cancels::Always)))
     }
 
-    /// How many bytes can be read without waiting.
-    pub fn pending() -> usize {
-        PENDING.with(|pending| pending.len())
-    }
-
-    /// Waits until more than `count` bytes are pending, or the input ends. Returns how many are.
-    fn fetch_beyond(&self, count: usize) -> usize {
-        /// At 115200 baud, this is less than the smallest FIFO lasts.
-        const STEP: Duration = Duration::from_micros(500);
-        if Self::pending() <= count {
-            while !system::has_input() {
-                interruption::attend(Cancels::Always);
-                system::doze(system::now() + STEP);
-            }
-            system::read(&mut |bytes| PENDING.with(|pending| pending.extend(bytes)));
+    fn with_pending<R>(&self, work: impl FnOnce(&mut VecDeque<u8>) -> R) -> R {
+        match self.0.stream() {
+            Some(stream) => work(&mut stream.pending().borrow_mut()),
+            None => PENDING.with(work),
         }
-        Self::pending()
     }
 
-    /// Waits for anything, and returns how many bytes are pending: none at the end.
-    pub fn fetch(&self) -> usize {
-        self.fetch_beyond(0)
+    fn pending(&self) -> usize {
+        self.with_pending(|pending| pending.len())
+    }
+
+    fn fetch_standard(&self) -> Result<()> {
+        if route::is_input(0) {
+            console::fetch(&self.1);
+        } else {
+            let mut bytes = [0; 512];
+            let count = route::read(0, &mut bytes)?;
+            PENDING.with(|pending| pending.extend(bytes.iter().take(count)));
+        }
+        Ok(())
+    }
+
+    /// Returns whether more than `count` bytes are pending, and fetches more if they are not. The
+    /// caller can use `wanted` more.
+    fn has_beyond(&self, count: usize, wanted: usize) -> bool {
+        if self.pending() <= count && !self.0.has(END_SEEN) {
+            let fetched = (self.0.stream()).map_or_else(|| self.fetch_standard(), |it| it.fetch(wanted));
+            if self.0.check(fetched) && self.pending() <= count {
+                self.0.flags.fetch_or(END_SEEN, Relaxed);
+            }
+        }
+        self.pending() > count
     }
 
     /// The byte that follows `index` others, all of which have been looked at.
     pub fn peek(&self, index: usize) -> Option<u8> {
-        if !STREAMS[0].has(END_SEEN) && self.fetch_beyond(index) <= index {
-            STREAMS[0].flags.fetch_or(END_SEEN, Relaxed);
-        }
-        PENDING.with(|pending| pending.get(index).copied())
+        let get = || self.with_pending(|pending| pending.get(index).copied());
+        get().or_else(|| self.has_beyond(index, 1).then(get)?)
     }
 
     pub fn consume(&self, count: usize) {
-        PENDING.with(|pending| _ = pending.drain(..count));
+        self.with_pending(|pending| _ = pending.drain(..count));
     }
 
     pub fn next(&self) -> Option<u8> {
-        self.peek(0).inspect(|_| self.consume(1))
+        self.peek(0).and_then(|_| self.with_pending(VecDeque::pop_front))
     }
 
     /// The length of what is next, up to and with `last`, but at most `limit`.
     pub fn measure(&self, last: u8, limit: usize) -> usize {
         let mut len = 0;
-        while len < limit
-            && let Some(byte) = self.peek(len)
-        {
-            len += 1;
-            if byte == last {
-                break;
+        while len < limit && self.has_beyond(len, 1) {
+            let find = |pending: &mut VecDeque<u8>| pending.range(len..).position(|&byte| byte == last);
+            match self.with_pending(find) {
+                Some(index) => return limit.min(len + index + 1),
+                None => len = limit.min(self.pending()),
             }
         }
         len
@@ -89,27 +91,23 @@ impl Reader {
     /// # Safety
     ///
     /// `to` must have room for them.
-    pub unsafe fn read<C: From<u8>>(&self, to: *mut C, len: usize) -> usize {
-        let bytes = (0..len).map_while(|index| Some((index, self.next()?)));
-        // SAFETY: The caller's promise.
-        let store = |(index, byte): (usize, u8)| unsafe { to.add(index).write(byte.into()) };
-        bytes.map(store).count()
-    }
-}
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        LOCKS[0].unlock();
+    pub unsafe fn read(&self, to: *mut u8, len: usize) -> usize {
+        let mut done = 0;
+        while done < len && self.has_beyond(0, len - done) {
+            // SAFETY: The caller's promise.
+            let room = unsafe { slice::from_raw_parts_mut(to.add(done), len - done) };
+            done += self.with_pending(|pending| console::take(pending, room));
+        }
+        done
     }
 }
 
 #[export]
 pub extern "C-unwind" fn ungetc(byte: c_int, file: &File) -> c_int {
-    if byte == EOF || file.descriptor() != 0 {
+    let Some(reader) = (byte != EOF && file.access().0).then(|| Reader::of(file)).flatten() else {
         return EOF;
-    }
-    let _reader = Reader::new();
-    PENDING.with(|pending| pending.push_front(byte as u8));
+    };
+    reader.with_pending(|pending| pending.push_front(byte as u8));
     file.flags.fetch_and(!END_SEEN, Relaxed);
     (byte as u8).into()
 }
@@ -126,7 +124,14 @@ pub unsafe fn get_line<C: From<u8>>(buffer: *mut C, size: c_int, file: &File) ->
         return ptr::null_mut();
     }
     // SAFETY: The caller's promise.
-    unsafe { buffer.add(reader.read(buffer, len)).write(0.into()) };
+    unsafe {
+        let bytes = buffer.cast::<u8>();
+        buffer.add(reader.read(bytes, len)).write(0.into());
+        // Wide characters are spread out from the end, so that no byte is covered before its turn.
+        for index in (0..len).rev().filter(|_| size_of::<C>() > 1) {
+            buffer.add(index).write(bytes.add(index).read().into());
+        }
+    }
     buffer
 }
 

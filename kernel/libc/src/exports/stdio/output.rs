@@ -10,23 +10,18 @@ use crate::system;
 impl File {
     /// Writes `parts` in one piece, and returns `success`, or else `EOF`.
     pub fn put(&self, parts: &[&[u8]], success: c_int) -> c_int {
-        if !self.can_write() {
-            return EOF;
+        match self.print(&mut |sink| parts.iter().for_each(|part| sink(part))) {
+            true => success,
+            false => EOF,
         }
-        self.in_turn(&mut || {
-            parts
-                .iter()
-                .for_each(|part| system::write(self.is_error(), part))
-        });
-        success
     }
 
-    /// The same, whichever thread holds the stream.
+    /// The same, and on the console whichever thread holds the stream.
     fn put_unlocked(&self, bytes: &[u8], success: c_int) -> c_int {
-        if !self.can_write() {
-            return EOF;
+        match self.console() {
+            Some(number) => system::write(number == 2, bytes),
+            None => return self.put(&[bytes], success),
         }
-        system::write(self.is_error(), bytes);
         success
     }
 }

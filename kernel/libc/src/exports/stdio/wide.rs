@@ -10,7 +10,6 @@ use super::{EOF, File};
 use crate::exports::errno::{EILSEQ, fail};
 use crate::exports::text::Text;
 use crate::portable::number::Edition::{self, C17, C23, C89};
-use crate::system;
 
 type Wide<'a> = Text<'a, u32>;
 
@@ -52,10 +51,9 @@ unsafe fn print(text: Wide<'_>, list: VaList<'_>, sink: &mut dyn FnMut(u32)) -> 
 #[export]
 pub unsafe extern "C-unwind" fn vfwprintf(file: &File, text: Wide<'_>, list: VaList<'_>) -> c_int {
     let mut len = -1;
-    if file.can_write() {
-        let show = &mut |character| system::write(file.is_error(), &[shown(character)]);
-        // SAFETY: The arguments match the format.
-        file.in_turn(&mut || len = unsafe { print(text, list.clone(), show) });
+    // SAFETY: The arguments match the format.
+    if !file.print(&mut |sink| len = unsafe { print(text, list.clone(), &mut |it| sink(&[shown(it)])) }) {
+        return -1;
     }
     len
 }

@@ -5,6 +5,8 @@
 //!
 //! Input that is piped to `landingpad run` has an end. What comes from a terminal has none.
 
+#[cfg(any(feature = "cxx", feature = "std", feature = "unwinder-libgcc"))]
+pub(crate) mod host;
 mod input;
 mod line;
 mod receive;

@@ -6,11 +6,11 @@ use landingpad_wire::input::{Decoder, SIGNATURE};
 
 use crate::base::mask::Masked;
 use crate::base::sync::Mutex;
-use crate::base::upcalls::MONITOR_INPUT;
+use crate::base::upcalls::{MONITOR_INPUT, SIFTED_INPUT};
 use crate::drivers::uart::Port;
 use crate::report::console;
 
-/// Locked with interrupts masked. Its holder takes no other lock.
+/// Locked with interrupts masked. Its holder waits for no lock but that of the host's frames.
 static DECODER: Mutex<Decoder> = Mutex::new(Decoder::new());
 
 fn with_decoder<R>(work: impl FnOnce(&mut Decoder) -> R) -> R {
@@ -21,6 +21,11 @@ fn with_decoder<R>(work: impl FnOnce(&mut Decoder) -> R) -> R {
 }
 
 fn from_uart() -> Option<u8> {
+    SIFTED_INPUT.get().unwrap_or(from_line)()
+}
+
+/// The next byte that is not the monitor's.
+pub fn from_line() -> Option<u8> {
     if let Some(from_monitor) = MONITOR_INPUT.get() {
         return from_monitor();
     }
