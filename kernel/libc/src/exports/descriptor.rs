@@ -15,14 +15,21 @@ use super::status;
 use super::waiting::{Poll, Readiness, Wait};
 
 #[export]
-unsafe extern "C-unwind" fn writev(descriptor: c_int, pieces: *const Piece, count: c_uint) -> isize {
+unsafe extern "C-unwind" fn writev(
+    descriptor: c_int,
+    pieces: *const Piece,
+    count: c_uint,
+) -> isize {
     interruption::attend(Cancels::Always);
     let (pieces, count) = (pieces.expose_provenance(), count as usize);
     // SAFETY: Each array is as long as it is said to be.
     finish(unsafe {
         match route::is_output(descriptor) {
             true => items(pieces, count).map(|pieces| console::write(descriptor, pieces)),
-            false => to_descriptor(linux::__NR_writev, &arguments([descriptor as usize, pieces, count])),
+            false => to_descriptor(
+                linux::__NR_writev,
+                &arguments([descriptor as usize, pieces, count]),
+            ),
         }
     })
 }
@@ -34,10 +41,17 @@ unsafe extern "C-unwind" fn readv(descriptor: c_int, pieces: *const Piece, count
     // SAFETY: Each array is as long as it is said to be.
     finish(unsafe {
         if TABLE.get().is_some() || !route::is_input(descriptor) {
-            to_descriptor(linux::__NR_readv, &arguments([descriptor as usize, pieces, count]))
+            to_descriptor(
+                linux::__NR_readv,
+                &arguments([descriptor as usize, pieces, count]),
+            )
         } else {
             let first = items::<Piece>(pieces, count).map(|all| all.iter().find(|it| it.1 != 0));
-            first.and_then(|it| it.map_or(Ok(0), |it| items(it.0.expose_provenance(), it.1).map(console::read)))
+            first.and_then(|it| {
+                it.map_or(Ok(0), |it| {
+                    items(it.0.expose_provenance(), it.1).map(console::read)
+                })
+            })
         }
     })
 }
@@ -138,7 +152,11 @@ calls! { to_descriptor;
 /// As for a [`route::Call`].
 unsafe fn returning(number: u32, all: Arguments) -> c_int {
     // SAFETY: The contract is the same.
-    code(unsafe { to_descriptor(number, &all) }.map(drop).map_err(|error| error as c_int))
+    code(
+        unsafe { to_descriptor(number, &all) }
+            .map(drop)
+            .map_err(|error| error as c_int),
+    )
 }
 
 forward! {

@@ -51,7 +51,8 @@ impl Entry {
 impl Folder {
     fn new(descriptor: usize) -> Result<&'static mut Self> {
         // SAFETY: The block is null or new, and zeros make a folder.
-        let folder = unsafe { calloc(1, size_of::<Self>()).cast::<Self>().as_mut() }.ok_or(ENOMEM)?;
+        let folder =
+            unsafe { calloc(1, size_of::<Self>()).cast::<Self>().as_mut() }.ok_or(ENOMEM)?;
         folder.descriptor = descriptor;
         Ok(folder)
     }
@@ -62,7 +63,10 @@ impl Folder {
     unsafe fn open(path: usize) -> Result<&'static mut Self> {
         // SAFETY: The caller's promise, and the descriptor is ours to close.
         unsafe {
-            let descriptor = to_path(linux::__NR_openat, &arguments([HERE, path, (O_DIRECTORY | O_CLOEXEC) as usize]))?;
+            let descriptor = to_path(
+                linux::__NR_openat,
+                &arguments([HERE, path, (O_DIRECTORY | O_CLOEXEC) as usize]),
+            )?;
             Self::new(descriptor).inspect_err(|_| _ = close(descriptor))
         }
     }
@@ -70,7 +74,11 @@ impl Folder {
     fn next(&mut self) -> Result<Option<*mut Entry>> {
         let entries = self.entries.as_mut_ptr();
         if self.start == self.end {
-            let all = arguments([self.descriptor, entries.expose_provenance(), size_of_val(&self.entries) - 280]);
+            let all = arguments([
+                self.descriptor,
+                entries.expose_provenance(),
+                size_of_val(&self.entries) - 280,
+            ]);
             // SAFETY: There is that much room.
             self.end = match unsafe { to_descriptor(linux::__NR_getdents64, &all) } {
                 // The folder has been removed.
@@ -82,7 +90,8 @@ impl Folder {
         Ok((self.start < self.end).then(|| {
             let entry = entries.wrapping_byte_add(self.start).cast::<Entry>();
             // SAFETY: An entry starts there.
-            (self.start, self.position) = unsafe { (self.start + usize::from((*entry).len), (*entry).next) };
+            (self.start, self.position) =
+                unsafe { (self.start + usize::from((*entry).len), (*entry).next) };
             entry
         }))
     }
@@ -101,7 +110,8 @@ impl Folder {
     unsafe fn each(path: usize, visit: &mut dyn FnMut(*mut Entry) -> Result<()>) -> Result<()> {
         // SAFETY: The caller's promise.
         let folder = unsafe { Self::open(path) }?;
-        let result = core::iter::from_fn(|| folder.next().transpose()).try_for_each(|entry| visit(entry?));
+        let result =
+            core::iter::from_fn(|| folder.next().transpose()).try_for_each(|entry| visit(entry?));
         // SAFETY: It is not used again.
         unsafe { closedir(folder) };
         result
@@ -117,7 +127,12 @@ unsafe extern "C-unwind" fn fdopendir(descriptor: usize) -> Option<&'static mut 
     // SAFETY: It has only numbers.
     let mut status = unsafe { mem::zeroed::<linux::stat>() };
     // SAFETY: That is what the call takes.
-    let found = unsafe { super::descriptor::to_any(linux::__NR_fstat, &arguments([descriptor, (&raw mut status).expose_provenance()])) };
+    let found = unsafe {
+        super::descriptor::to_any(
+            linux::__NR_fstat,
+            &arguments([descriptor, (&raw mut status).expose_provenance()]),
+        )
+    };
     or_null(found.and_then(|_| match status.st_mode & S_IFMT {
         S_IFDIR => Folder::new(descriptor).map(Some),
         _ => Err(ENOTDIR),
@@ -130,22 +145,35 @@ type Order = extern "C-unwind" fn(*const u8, *const u8) -> c_int;
 /// # Safety
 ///
 /// `path` must be a string.
-unsafe fn scan(path: usize, list: &mut *mut *mut u8, filter: Option<Filter>, order: Option<Order>) -> Result<usize> {
+unsafe fn scan(
+    path: usize,
+    list: &mut *mut *mut u8,
+    filter: Option<Filter>,
+    order: Option<Order>,
+) -> Result<usize> {
     let mut copies = Vec::new();
     // SAFETY: Each entry is as long as it says, and each block as long as what is copied into it.
     unsafe {
         let result = Folder::each(path, &mut |entry| {
             if filter.is_none_or(|filter| filter(entry) != 0) {
-                let copy = ptr::NonNull::new(malloc((*entry).len.into())).ok_or(ENOMEM)?.as_ptr();
+                let copy = ptr::NonNull::new(malloc((*entry).len.into()))
+                    .ok_or(ENOMEM)?
+                    .as_ptr();
                 copy.copy_from(entry.cast(), (*entry).len.into());
                 copies.push(copy);
             }
             Ok(())
         });
-        let array = result.and_then(|()| ptr::NonNull::new(malloc(size_of_val(&*copies))).ok_or(ENOMEM));
-        *list = array.inspect_err(|_| copies.iter().for_each(|&copy| free(copy)))?.as_ptr().cast();
+        let array =
+            result.and_then(|()| ptr::NonNull::new(malloc(size_of_val(&*copies))).ok_or(ENOMEM));
+        *list = array
+            .inspect_err(|_| copies.iter().for_each(|&copy| free(copy)))?
+            .as_ptr()
+            .cast();
         list.copy_from(copies.as_ptr(), copies.len());
-        order.inspect(|&order| super::stdlib::qsort(list.cast(), copies.len(), size_of::<usize>(), order));
+        order.inspect(|&order| {
+            super::stdlib::qsort(list.cast(), copies.len(), size_of::<usize>(), order)
+        });
     }
     Ok(copies.len())
 }
@@ -159,22 +187,51 @@ const SAME_MOUNT: c_int = 2;
 const DEPTH_FIRST: c_int = 8;
 
 /// Visits what is at `path`, which has no terminator, and all that is in it. `seen` has the folders so far.
-fn walk(path: &mut Vec<u8>, level: c_int, flags: c_int, visit: Visitor, seen: &mut Vec<u64>) -> c_int {
-    let [file, folder, unreadable, unknown, link, folder_afterwards, dangling] = [0, 1, 2, 3, 4, 5, 6];
-    let (len, base) = (path.len(), path.iter().rposition(|&byte| byte == b'/').map_or(0, |it| it + 1));
+fn walk(
+    path: &mut Vec<u8>,
+    level: c_int,
+    flags: c_int,
+    visit: Visitor,
+    seen: &mut Vec<u64>,
+) -> c_int {
+    let [
+        file,
+        folder,
+        unreadable,
+        unknown,
+        link,
+        folder_afterwards,
+        dangling,
+    ] = [0, 1, 2, 3, 4, 5, 6];
+    let (len, base) = (
+        path.len(),
+        path.iter()
+            .rposition(|&byte| byte == b'/')
+            .map_or(0, |it| it + 1),
+    );
     path.push(0);
     // SAFETY: The path has a terminator, and the status only numbers. The names are copied while they last.
     let (status, kind, names) = unsafe {
         let (mut status, mut names) = (mem::zeroed::<linux::stat>(), Vec::new());
-        let (at, to) = (path.as_ptr().expose_provenance(), (&raw mut status).expose_provenance());
-        let kind = match if flags & PHYSICAL == 0 { stat(at, to) } else { lstat(at, to) } {
+        let (at, to) = (
+            path.as_ptr().expose_provenance(),
+            (&raw mut status).expose_provenance(),
+        );
+        let kind = match if flags & PHYSICAL == 0 {
+            stat(at, to)
+        } else {
+            lstat(at, to)
+        } {
             -1 if lstat(at, to) == 0 => dangling,
             -1 if level == 0 => return -1,
             -1 => unknown,
             _ if status.st_mode & S_IFMT == S_IFLNK => link,
             _ if status.st_mode & S_IFMT != S_IFDIR => file,
             _ if seen.contains(&status.st_ino) => return 0,
-            _ => match Folder::each(at, &mut |entry| Ok(names.push(Entry::name(entry).to_bytes().to_vec()))) {
+            _ => match Folder::each(at, &mut |entry| {
+                names.push(Entry::name(entry).to_bytes().to_vec());
+                Ok(())
+            }) {
                 Ok(()) => folder,
                 Err(EACCES) => unreadable,
                 Err(error) => return fail(error as c_int, -1),
@@ -186,17 +243,29 @@ fn walk(path: &mut Vec<u8>, level: c_int, flags: c_int, visit: Visitor, seen: &m
     let is_deferred = kind == folder && flags & DEPTH_FIRST != 0;
     let mut result = if is_deferred { 0 } else { report(path, kind) };
     seen.extend((kind == folder).then_some(status.st_ino));
-    for name in names.iter().filter(|name| !matches!(&name[..], b"." | b"..")) {
+    for name in names
+        .iter()
+        .filter(|name| !matches!(&name[..], b"." | b".."))
+    {
         if result != 0 {
             return result;
         }
         path.truncate(len);
-        path.extend((!path.ends_with(b"/")).then_some(&b'/').into_iter().chain(name));
+        path.extend(
+            (!path.ends_with(b"/"))
+                .then_some(&b'/')
+                .into_iter()
+                .chain(name),
+        );
         result = walk(path, level + 1, flags, visit, seen);
     }
     path.truncate(len);
     path.push(0);
-    if is_deferred && result == 0 { report(path, folder_afterwards) } else { result }
+    if is_deferred && result == 0 {
+        report(path, folder_afterwards)
+    } else {
+        result
+    }
 }
 
 forward! {

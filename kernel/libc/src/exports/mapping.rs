@@ -59,14 +59,17 @@ impl Block {
 
 fn pages(address: usize, len: usize) -> Result<Range<usize>> {
     let end = (address.checked_add(len)).and_then(|end| end.checked_next_multiple_of(PAGE_SIZE));
-    end.filter(|_| address.is_multiple_of(PAGE_SIZE)).map(|end| address..end).ok_or(EINVAL)
+    end.filter(|_| address.is_multiple_of(PAGE_SIZE))
+        .map(|end| address..end)
+        .ok_or(EINVAL)
 }
 
 /// Runs `work` on the one mapping that has all of `addresses`.
 fn with_block<R>(addresses: &Range<usize>, work: impl FnOnce(&mut Block) -> R) -> Result<R> {
     let mut link = &mut *BLOCKS.lock();
     while let Some(block) = &mut link.0 {
-        if block.start <= addresses.start && addresses.end <= block.start + block.pages * PAGE_SIZE {
+        if block.start <= addresses.start && addresses.end <= block.start + block.pages * PAGE_SIZE
+        {
             return Ok(work(block));
         }
         link = &mut block.next;
@@ -77,8 +80,13 @@ fn with_block<R>(addresses: &Range<usize>, work: impl FnOnce(&mut Block) -> R) -
 /// Maps `len` bytes of zeros. A mapping of a file says who keeps it in step, if anybody does.
 pub fn map(len: usize, of_file: Option<Option<Keeper>>) -> Result<usize> {
     let size = pages(0, len).or(Err(ENOMEM))?.end;
-    let pages = Some(size / PAGE_SIZE).filter(|&pages| pages != 0).ok_or(EINVAL)?;
-    let layout = Layout::from_size_align(size.saturating_add(size_of::<Block>() + 2 * pages), PAGE_SIZE);
+    let pages = Some(size / PAGE_SIZE)
+        .filter(|&pages| pages != 0)
+        .ok_or(EINVAL)?;
+    let layout = Layout::from_size_align(
+        size.saturating_add(size_of::<Block>() + 2 * pages),
+        PAGE_SIZE,
+    );
     let memory = layout.ok().and_then(system::allocate).ok_or(ENOMEM)?;
     let start = memory.expose_provenance().get();
     // SAFETY: The memory is new, and has room for the pages, and then for the record and the counts.
@@ -125,11 +133,14 @@ fn take_unused() -> Option<&'static mut Block> {
 
 /// A mapping's memory is freed with the last of its pages.
 pub fn unmap(address: usize, len: usize) -> Result<usize> {
-    let addresses = Some(pages(address, len)?).filter(|it| !it.is_empty()).ok_or(EINVAL)?;
+    let addresses = Some(pages(address, len)?)
+        .filter(|it| !it.is_empty())
+        .ok_or(EINVAL)?;
     {
         let mut link = &mut *BLOCKS.lock();
         while let Some(block) = &mut link.0 {
-            (block.counts_in(&addresses).iter_mut()).for_each(|count| *count = count.saturating_sub(1));
+            (block.counts_in(&addresses).iter_mut())
+                .for_each(|count| *count = count.saturating_sub(1));
             link = &mut block.next;
         }
     }
@@ -137,7 +148,11 @@ pub fn unmap(address: usize, len: usize) -> Result<usize> {
         // As on Linux, only `msync` tells of a failure to write.
         _ = keeper.map(|keeper| keeper(start, Notice::Ends));
         // SAFETY: `map` has allocated it, and the program has given all of it up.
-        unsafe { system::deallocate(NonNull::new_unchecked(ptr::with_exposed_provenance_mut(start))) };
+        unsafe {
+            system::deallocate(NonNull::new_unchecked(ptr::with_exposed_provenance_mut(
+                start,
+            )))
+        };
     }
     Ok(0)
 }
@@ -148,7 +163,10 @@ fn renew(addresses: &Range<usize>) -> Result<usize> {
         if block.is_anonymous {
             (block.counts_in(addresses).iter_mut()).for_each(|count| *count = 1);
             // SAFETY: They are the program's, which has asked for this.
-            unsafe { ptr::with_exposed_provenance_mut::<u8>(addresses.start).write_bytes(0, addresses.len()) };
+            unsafe {
+                ptr::with_exposed_provenance_mut::<u8>(addresses.start)
+                    .write_bytes(0, addresses.len())
+            };
         }
         block.is_anonymous.then_some(addresses.start).ok_or(EINVAL)
     })?
@@ -156,11 +174,16 @@ fn renew(addresses: &Range<usize>) -> Result<usize> {
 
 fn tell(addresses: &Range<usize>, notice: Notice) -> Result<usize> {
     let (start, keeper) = with_block(addresses, |block| (block.start, block.keeper))?;
-    keeper.map_or(Ok(()), |keeper| keeper(start, notice)).map(|()| 0)
+    keeper
+        .map_or(Ok(()), |keeper| keeper(start, notice))
+        .map(|()| 0)
 }
 
 fn remap(old: &Range<usize>, len: usize, flags: u32) -> Result<usize> {
-    let (kept, is_anonymous) = (pages(old.start, len)?, with_block(old, |block| block.is_anonymous)?);
+    let (kept, is_anonymous) = (
+        pages(old.start, len)?,
+        with_block(old, |block| block.is_anonymous)?,
+    );
     if flags & !MREMAP_MAYMOVE != 0 || kept.is_empty() {
         return Err(EINVAL);
     } else if kept.end <= old.end {
@@ -193,7 +216,9 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             (true, false) => map(len, None),
             (true, true) => renew(&addresses()?),
             // SAFETY: The contract is the same.
-            (false, false) => unsafe { route::to_files(route::MAP_FILE, all) }.unwrap_or(Err(ENODEV)),
+            (false, false) => {
+                unsafe { route::to_files(route::MAP_FILE, all) }.unwrap_or(Err(ENODEV))
+            }
             (false, true) => Err(EINVAL),
         },
         __NR_munmap => unmap(address, len),

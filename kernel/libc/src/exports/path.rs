@@ -4,12 +4,16 @@ use core::ffi::{c_char, c_int};
 use core::{mem, ptr};
 
 use landingpad_files::errno::{EINVAL, EISDIR, ENOMEM, ENOSYS};
-use landingpad_files::linux::{self, AT_REMOVEDIR, AT_SYMLINK_NOFOLLOW, O_CREAT, O_TRUNC, O_WRONLY, PATH_MAX, S_IFIFO};
+use landingpad_files::linux::{
+    self, AT_REMOVEDIR, AT_SYMLINK_NOFOLLOW, O_CREAT, O_TRUNC, O_WRONLY, PATH_MAX, S_IFIFO,
+};
 use landingpad_files::tree::LONGEST_NAME;
 
 use super::errno::fail;
 use super::malloc::{free, malloc};
-use super::route::{Call, HERE, REAL_PATH, arguments, calls, finish, to_descriptor, to_files, to_path};
+use super::route::{
+    Call, HERE, REAL_PATH, arguments, calls, finish, to_descriptor, to_files, to_path,
+};
 
 const STAY: usize = AT_SYMLINK_NOFOLLOW as usize;
 
@@ -63,8 +67,11 @@ calls! { to_path;
 ///
 /// `path` must be null or a string.
 unsafe fn set_times(from: usize, path: usize, times: Option<[[i64; 2]; 2]>, flags: usize) -> isize {
-    let times = times.map(|times| times.map(|[seconds, rest]| [seconds, rest.saturating_mul(1000)]));
-    let times = times.as_ref().map_or(0, |it| ptr::from_ref(it).expose_provenance());
+    let times =
+        times.map(|times| times.map(|[seconds, rest]| [seconds, rest.saturating_mul(1000)]));
+    let times = times
+        .as_ref()
+        .map_or(0, |it| ptr::from_ref(it).expose_provenance());
     // SAFETY: The caller's promise, and the times are null or two.
     unsafe { utimensat(from, path, times, flags) }
 }
@@ -78,20 +85,49 @@ unsafe fn describe_space(call: Call, number: u32, subject: usize, status: &mut [
     // SAFETY: The caller's promise, and the description has only numbers.
     unsafe {
         let mut it = mem::zeroed::<linux::statfs>();
-        finish(call(number, &arguments([subject, (&raw mut it).expose_provenance()])).inspect(|_| {
-            let (blocks, free, files) = (it.f_blocks, it.f_bfree, it.f_ffree);
-            *status = [it.f_bsize, it.f_frsize, blocks, free, free, it.f_files, files, files, 0, 0, it.f_namelen, 0, 0, 0];
-        }))
+        finish(
+            call(
+                number,
+                &arguments([subject, (&raw mut it).expose_provenance()]),
+            )
+            .inspect(|_| {
+                let (blocks, free, files) = (it.f_blocks, it.f_bfree, it.f_ffree);
+                *status = [
+                    it.f_bsize,
+                    it.f_frsize,
+                    blocks,
+                    free,
+                    free,
+                    it.f_files,
+                    files,
+                    files,
+                    0,
+                    0,
+                    it.f_namelen,
+                    0,
+                    0,
+                    0,
+                ];
+            }),
+        )
     }
 }
 
 #[export]
 pub unsafe extern "C-unwind" fn realpath(path: *const c_char, given: *mut u8) -> *mut u8 {
-    let to = if given.is_null() { malloc(PATH_MAX as usize) } else { given };
+    let to = if given.is_null() {
+        malloc(PATH_MAX as usize)
+    } else {
+        given
+    };
     // SAFETY: The path is a string, and either buffer has room for any.
     unsafe {
         let all = arguments([path.expose_provenance(), to.expose_provenance()]);
-        match if to.is_null() { Err(ENOMEM) } else { to_path(REAL_PATH, &all) } {
+        match if to.is_null() {
+            Err(ENOMEM)
+        } else {
+            to_path(REAL_PATH, &all)
+        } {
             Ok(_) => to,
             Err(error) => {
                 free(if given.is_null() { to } else { ptr::null_mut() });

@@ -36,7 +36,10 @@ pub unsafe extern "C-unwind" fn getcwd(given: *mut u8, size: usize) -> *mut u8 {
             1 => Err(ERANGE as u32),
             _ => Ok(put(to, b"/", 1).addr()),
         };
-        let found = to_files(linux::__NR_getcwd, &arguments([to.expose_provenance(), size]));
+        let found = to_files(
+            linux::__NR_getcwd,
+            &arguments([to.expose_provenance(), size]),
+        );
         found.unwrap_or_else(root).map_or_else(
             |error| {
                 free(if given.is_null() { to } else { ptr::null_mut() });
@@ -50,7 +53,9 @@ pub unsafe extern "C-unwind" fn getcwd(given: *mut u8, size: usize) -> *mut u8 {
 /// The user or the group that the file system gives, or else root's.
 fn identity(number: u32) -> usize {
     // SAFETY: These calls take no argument.
-    unsafe { to_files(number, &arguments([])) }.and_then(Result::ok).unwrap_or(0)
+    unsafe { to_files(number, &arguments([])) }
+        .and_then(Result::ok)
+        .unwrap_or(0)
 }
 
 #[export]

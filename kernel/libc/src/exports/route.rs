@@ -11,7 +11,9 @@ use core::ffi::c_int;
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use core::{ptr, slice};
 
-use landingpad_files::errno::{EBADF, EFAULT, EINVAL, EIO, ENOENT, ENOTDIR, ENOTSOCK, ENOTTY, ESPIPE};
+use landingpad_files::errno::{
+    EBADF, EFAULT, EINVAL, EIO, ENOENT, ENOTDIR, ENOTSOCK, ENOTTY, ESPIPE,
+};
 use landingpad_files::{Result, linux};
 
 use super::errno::fail;
@@ -97,7 +99,9 @@ pub unsafe fn to_descriptor(number: u32, arguments: &Arguments) -> Result<usize>
     match TABLE.get() {
         // SAFETY: The contract is the same.
         Some(call) => unsafe { call(number, arguments) },
-        None => Err((refusal(number).filter(|_| is_console(arguments[0] as c_int))).unwrap_or(EBADF)),
+        None => {
+            Err((refusal(number).filter(|_| is_console(arguments[0] as c_int))).unwrap_or(EBADF))
+        }
     }
 }
 
@@ -133,7 +137,11 @@ pub fn arguments<const N: usize>(some: [usize; N]) -> Arguments {
 /// Writes all of `bytes` to a descriptor that is not the console's.
 pub fn write_all(descriptor: c_int, mut bytes: &[u8]) -> Result<()> {
     while !bytes.is_empty() {
-        let all = arguments([descriptor as usize, bytes.as_ptr().expose_provenance(), bytes.len()]);
+        let all = arguments([
+            descriptor as usize,
+            bytes.as_ptr().expose_provenance(),
+            bytes.len(),
+        ]);
         // SAFETY: The bytes are a slice's.
         let count = unsafe { TABLE.get().ok_or(EBADF)?(linux::__NR_write, &all) }?;
         bytes = bytes.get(count..).ok_or(EIO)?;
@@ -153,7 +161,11 @@ pub fn print(descriptor: c_int, print: &mut dyn FnMut(Sink<'_>)) -> Result<()> {
 
 /// Reads from such a descriptor.
 pub fn read(descriptor: c_int, into: &mut [u8]) -> Result<usize> {
-    let all = arguments([descriptor as usize, into.as_mut_ptr().expose_provenance(), into.len()]);
+    let all = arguments([
+        descriptor as usize,
+        into.as_mut_ptr().expose_provenance(),
+        into.len(),
+    ]);
     // SAFETY: The bytes are a slice's.
     unsafe { TABLE.get().ok_or(EBADF)?(linux::__NR_read, &all) }
 }
@@ -173,7 +185,13 @@ pub unsafe fn items<'a, T>(address: usize, len: usize) -> Result<&'a mut [T]> {
         (_, 0) => Ok(&mut []),
         (0, _) => Err(EFAULT),
         // SAFETY: The caller's promise.
-        _ => Ok(unsafe { slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(address), len) }),
+        _ => {
+            Ok(
+                unsafe {
+                    slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(address), len)
+                },
+            )
+        }
     }
 }
 

@@ -19,22 +19,35 @@ const BLANK: &[u8] = b"XXXXXX";
 /// # Safety
 ///
 /// `pattern` must be a string that may be changed, here and below.
-unsafe fn fill(pattern: *mut u8, suffix: c_int, make: &dyn Fn(usize) -> Result<usize>) -> Result<usize> {
+unsafe fn fill(
+    pattern: *mut u8,
+    suffix: c_int,
+    make: &dyn Fn(usize) -> Result<usize>,
+) -> Result<usize> {
     const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
     const ATTEMPTS: usize = 10_000;
     // SAFETY: The caller's promise.
-    let (path, len) = (pattern.expose_provenance(), unsafe { Text::new(pattern) }.count());
-    let start = usize::try_from(suffix).ok().and_then(|it| len.checked_sub(it + BLANK.len()));
+    let (path, len) = (
+        pattern.expose_provenance(),
+        unsafe { Text::new(pattern) }.count(),
+    );
+    let start = usize::try_from(suffix)
+        .ok()
+        .and_then(|it| len.checked_sub(it + BLANK.len()));
     let blank = || {
         // SAFETY: That is within the string.
-        start.map_or(Err(EINVAL), |start| unsafe { items::<u8>(path + start, BLANK.len()) })
+        start.map_or(Err(EINVAL), |start| unsafe {
+            items::<u8>(path + start, BLANK.len())
+        })
     };
     if blank()? != BLANK {
         return Err(EINVAL);
     }
     for _ in 0..ATTEMPTS {
         system::entropy(blank()?, true);
-        blank()?.iter_mut().for_each(|it| *it = LETTERS[usize::from(*it) % LETTERS.len()]);
+        blank()?
+            .iter_mut()
+            .for_each(|it| *it = LETTERS[usize::from(*it) % LETTERS.len()]);
         match make(path) {
             Err(EEXIST) => {}
             result => return result,
@@ -49,7 +62,11 @@ unsafe fn fill(pattern: *mut u8, suffix: c_int, make: &dyn Fn(usize) -> Result<u
 unsafe fn make_file(pattern: *mut u8, suffix: c_int, flags: u32) -> isize {
     let flags = (flags & !O_ACCMODE | O_RDWR | O_CREAT | O_EXCL) as usize;
     // SAFETY: The contract is the same.
-    finish(unsafe { fill(pattern, suffix, &|path| to_path(linux::__NR_openat, &arguments([HERE, path, flags, 0o600]))) })
+    finish(unsafe {
+        fill(pattern, suffix, &|path| {
+            to_path(linux::__NR_openat, &arguments([HERE, path, flags, 0o600]))
+        })
+    })
 }
 
 /// Gives `pattern` a name that is free now, and returns it, or else null.
@@ -69,7 +86,11 @@ unsafe fn choose_name(pattern: *mut u8) -> *mut u8 {
 }
 
 fn or_null(pattern: *mut u8, result: Result<usize>) -> *mut u8 {
-    if finish(result) < 0 { ptr::null_mut() } else { pattern }
+    if finish(result) < 0 {
+        ptr::null_mut()
+    } else {
+        pattern
+    }
 }
 
 #[export]

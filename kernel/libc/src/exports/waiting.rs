@@ -7,7 +7,9 @@ use core::time::Duration;
 
 use landingpad_files::Result;
 use landingpad_files::errno::{EAGAIN, EINTR};
-use landingpad_files::linux::{POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLRDNORM, POLLWRNORM};
+use landingpad_files::linux::{
+    POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLRDNORM, POLLWRNORM,
+};
 
 use super::console;
 use super::interruption::{self, Cancels, Delivered};
@@ -89,8 +91,11 @@ impl Wait {
                     }
                     Some(Readiness::Events(events)) => events,
                 };
-                let synonyms = (events & POLLIN) / POLLIN * POLLRDNORM + (events & POLLOUT) / POLLOUT * POLLWRNORM;
-                poll.found = ((events | synonyms) & (poll.wanted as u32 | POLLERR | POLLHUP | POLLNVAL)) as c_short;
+                let synonyms = (events & POLLIN) / POLLIN * POLLRDNORM
+                    + (events & POLLOUT) / POLLOUT * POLLWRNORM;
+                poll.found = ((events | synonyms)
+                    & (poll.wanted as u32 | POLLERR | POLLHUP | POLLNVAL))
+                    as c_short;
             }
             Ok(polls.iter().filter(|poll| poll.found != 0).count())
         })

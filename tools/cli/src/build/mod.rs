@@ -3,6 +3,7 @@
 pub mod c;
 pub mod cargo;
 pub mod coverage;
+pub mod files;
 pub mod isa;
 pub mod loader;
 pub mod rustc;
@@ -16,7 +17,7 @@ use landingpad_build::compiler::Language;
 
 use crate::build::rustc::FRAME_POINTERS;
 use crate::image::Program;
-use crate::link::{monitor, stack};
+use crate::link::{self, monitor, stack};
 use c::unavailable;
 use cargo::CargoBuild;
 use cargo::selection::Selection;
@@ -24,7 +25,7 @@ use cargo::selection::Selection;
 /// Which program to build, and how.
 #[derive(clap::Args, Clone, Debug, Default)]
 // What `--loader` conflicts with. clap leaves the group of a struct with a flattened field empty.
-#[group(args = ["paths", "selftest", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "cxx", "cxxflags"])]
+#[group(args = ["paths", "selftest", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "files", "cxx", "cxxflags"])]
 pub struct Spec {
     /// A crate's folder, C and C++ sources, or an ELF or Image built for this runtime [default: the current folder]
     #[arg(value_name = "PROGRAM")]
@@ -57,6 +58,18 @@ pub struct Spec {
     /// Link the monitor, by which `run --port` stops the program [default: only for `run --port`]
     #[arg(long)]
     pub monitor: bool,
+
+    /// Give the program this folder as its working directory. What it changes stays in its memory
+    #[arg(long, value_name = "DIR")]
+    pub files: Option<PathBuf>,
+
+    /// Whether the host will serve that folder, so that the Image need not carry it.
+    #[arg(skip)]
+    pub is_served: bool,
+
+    /// The path of its archive, during the build.
+    #[arg(skip)]
+    pub archive: Option<String>,
 
     /// Whether the program is about to run on a board.
     #[arg(skip)]
@@ -110,7 +123,21 @@ impl Spec {
             "--monitor cannot apply: {}",
             monitor::why_missing(isa)
         );
-        let program = self.build_any()?;
+        self.files.as_deref().map(files::check).transpose()?;
+        let carried = self.files.as_deref().filter(|_| !self.is_served);
+        let packed = carried.map(files::archive).transpose()?;
+        let archive = packed.as_ref().map(|it| it.path.clone());
+        let program = Self {
+            archive,
+            ..self.clone()
+        }
+        .build_any()?;
+        if self.files.is_some() && link::files::switch(&program.image).is_none() {
+            eprintln!(
+                "note: --files has no effect: the program opens no file through `std` or the C library, \
+                 or was built without that flag"
+            );
+        }
         if let (Some(size), Some(elf)) = (self.stack_size, &program.elf) {
             size.check(elf)?;
         }
@@ -144,6 +171,11 @@ impl Spec {
                 ensure!(
                     !self.monitor,
                     "{} is already built, so --monitor cannot apply",
+                    file.display()
+                );
+                ensure!(
+                    self.archive.is_none(),
+                    "{} is already built, so --files cannot put a folder into it",
                     file.display()
                 );
                 Program::read(file)
@@ -183,6 +215,12 @@ impl Spec {
         let mut options = self.c.clone();
         if self.has_monitor() {
             options.link.push(format!("-Wl,{}", monitor::ARGUMENT));
+        }
+        if self.files.is_some() {
+            let arguments = link::files::arguments(self.archive.as_deref()).into_iter();
+            options
+                .link
+                .extend(arguments.flat_map(|it| ["-Xlinker".into(), it]));
         }
         c::build(inputs, &options, self.release, stack, runtime)
     }
@@ -235,6 +273,13 @@ impl Spec {
         }
         if self.has_monitor() {
             build.command.env(monitor::VARIABLE, "1");
+        }
+        if let Some(folder) = &self.files {
+            build.command.env(link::files::VARIABLE, folder);
+            (build.command).env(
+                link::files::ARCHIVE_VARIABLE,
+                self.archive.as_deref().unwrap_or_default(),
+            );
         }
         self.c.apply(&mut build)?;
         Ok(build)

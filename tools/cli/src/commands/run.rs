@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::build::Spec;
 use crate::build::coverage::Request;
 use crate::image::Program;
 use crate::machine;
 use crate::machine::options::{given, is_strict_by_variable};
-use crate::run::{coverage, gdb, session};
+use crate::run::files::grant::Grant;
+use crate::run::{coverage, files, gdb, session};
 
 /// Boot a program in QEMU or on a board, and exit with its status
 #[derive(clap::Args)]
@@ -48,6 +49,10 @@ pub struct Args {
         hide_default_value = true
     )]
     append: String,
+
+    /// Let a program that has --files read this folder too; may be repeated
+    #[arg(long, value_name = "DIR", requires = "files")]
+    allow: Vec<PathBuf>,
 
     /// Stop the program after this many seconds, and wait no longer for the loader
     #[arg(long, value_name = "S", value_parser = seconds)]
@@ -94,6 +99,14 @@ pub fn run(mut args: Args) -> Result<u8> {
     let screenshot = args.attachments.attach(&mut args.machine)?;
     let request = |file| Request::begin(file, args.attachments.replace);
     let request = args.coverage.as_deref().map(request).transpose()?;
+    // GDB over a cable has the line to itself, so there the Image carries the folder.
+    args.program.is_served = args.gdb.is_none() || !args.program.is_for_cable;
+    let grant = |folder| Grant::of_folder(folder, &args.allow);
+    let grant = args.program.files.as_deref().map(grant).transpose()?;
+    ensure!(
+        grant.is_none() || on_card.is_none(),
+        "a card is booted as it is, so give --files to `landingpad image`"
+    );
     let build = || {
         let mut program = args.program.build()?;
         if request.is_some() {
@@ -114,7 +127,10 @@ pub fn run(mut args: Args) -> Result<u8> {
             let (card, has_screen) = (&args.program.paths[0], args.attachments.has_screen());
             (args.via.machine(card, &args.machine, has_screen)?, program)
         }
-        None => (args.machine.open()?.1, build()?),
+        None => (
+            files::serve(args.machine.open()?.1, grant.as_ref()),
+            build()?,
+        ),
     };
     let invite = |port| {
         let script = gdb::Script::for_qemu(&program, port)?;

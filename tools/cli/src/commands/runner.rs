@@ -10,10 +10,11 @@ use clap::Parser;
 use super::run::seconds;
 use crate::build::rustc::hosted::UNDER_TEST;
 use crate::host::{cache, sniff, status};
-use crate::machine;
 use crate::machine::options::given;
 use crate::run::environment::Surroundings;
-use crate::run::{libtest, session};
+use crate::run::files::grant::Grant;
+use crate::run::{files, libtest, session};
+use crate::{link, machine};
 
 /// The variable that says how long a test may take.
 pub const TEST_TIMEOUT: &str = "LANDINGPAD_TEST_TIMEOUT";
@@ -33,6 +34,8 @@ Environment:
   LANDINGPAD_POWER_CYCLE   The command that restarts that board, as for `run --power-cycle`
   LANDINGPAD_STRICT        1 to check silicon's rules, as `run --strict` does
   LANDINGPAD_COVERAGE      The whole path of an LCOV file, to which each run adds its lines
+  LANDINGPAD_FILES         The folder of a program that is no test, as for `run --files`
+  LANDINGPAD_ALLOW         Further folders that it or a test may read, with colons between them
   LANDINGPAD_QEMU_ARGS     Further arguments for QEMU, quoted as for a shell
   LANDINGPAD_RUN_TIMEOUT   The seconds that a program may take [default: no limit]
   LANDINGPAD_TEST_TIMEOUT  The seconds that a test may take [default: 60; 600 under `landingpad test`]"
@@ -77,6 +80,15 @@ fn boot(elf: &str, arguments: &[String], allowed: &[PathBuf], is_for_ctest: bool
     if let Some(board) = options.board()? {
         program.set_board(&board);
     }
+    let is_under_test = env::var_os(UNDER_TEST).is_some();
+    // Cargo keeps a test without a harness in `deps`, and a program for `cargo run` elsewhere.
+    let folder = Path::new(elf).parent().unwrap_or(".".as_ref());
+    let has_harness = libtest::is_test_binary(&program);
+    let is_test = has_harness || is_under_test || is_for_ctest || folder.ends_with("deps");
+    let grant = match given(&env::var_os(link::files::VARIABLE)) {
+        _ if is_test => Some(Grant::of_test(elf.as_ref(), allowed)?),
+        folder => (folder.map(|it| Grant::of_folder(it.as_ref(), allowed))).transpose()?,
+    };
     let mut turn = None;
     let mut open = || {
         // cargo-nextest and rustdoc start many of us at once, and a board runs one program at a time.
@@ -87,21 +99,18 @@ fn boot(elf: &str, arguments: &[String], allowed: &[PathBuf], is_for_ctest: bool
                 "another test on the board",
             )?);
         }
-        Ok(options.open()?.1)
+        Ok(files::serve(options.open()?.1, grant.as_ref()))
     };
-    let is_under_test = env::var_os(UNDER_TEST).is_some();
     let test_timeout =
         || anyhow::Ok(timeout_in(TEST_TIMEOUT)?.unwrap_or(usual_limit(is_under_test)));
-    if libtest::is_test_binary(&program) {
+    if has_harness {
         return match libtest::Arguments::try_parse_from(arguments) {
             Ok(arguments) => libtest::run(program, elf.as_ref(), &arguments, test_timeout()?, open),
             Err(error) => Ok(super::refuse(&error)),
         };
     }
     let (mut machine, mut bootargs) = (open()?, bootargs(arguments)?);
-    // Cargo keeps a test without a harness in `deps`, and a program for `cargo run` elsewhere.
-    let folder = Path::new(elf).parent().unwrap_or(".".as_ref());
-    if is_under_test || is_for_ctest || folder.ends_with("deps") {
+    if is_test {
         let mut folders = Vec::new();
         if is_for_ctest {
             folders = [allowed, &[".".into(), folder.into()]].concat();

@@ -22,6 +22,7 @@ use crate::link::stack;
 use crate::machine::options::{STRICT, STRICT_NEEDS_QEMU, given, is_strict_by_variable};
 use crate::machine::qemu::plugin;
 use crate::run::coverage::report;
+use crate::run::files::grant;
 
 /// Run the tests of any crate or workspace on bare metal, unchanged and with the real `std`
 #[derive(clap::Args)]
@@ -32,7 +33,8 @@ use crate::run::coverage::report;
   landingpad test --nextest --no-fail-fast
   landingpad test --release --benches -- --bench
 
-`cfg(unix)` holds in these builds, and files, processes and sockets return errors.")]
+`cfg(unix)` holds in these builds, and processes and networks return errors. Tests read the project's files,
+and what they change stays in the machine's memory.")]
 pub struct Args {
     #[command(flatten)]
     ours: Ours,
@@ -75,6 +77,10 @@ struct Ours {
 
     #[command(flatten)]
     replace: Replace,
+
+    /// Let the tests read this folder too, besides the workspace and the build folder; may be repeated
+    #[arg(long, value_name = "DIR")]
+    allow: Vec<PathBuf>,
 
     /// Use `cargo nextest run`, and take its arguments
     #[arg(long)]
@@ -125,6 +131,7 @@ impl Words {
     fn take_ours(&mut self) -> Result<Ours, clap::Error> {
         let mut ours = Vec::new();
         for name in [
+            "--allow",
             "--board",
             "--port",
             "--timeout",
@@ -262,6 +269,7 @@ fn test(mut cargo: Command, ours: &Ours, words: &Words, target: &str) -> Result<
     if let Some(port) = given(&ours.port) {
         cargo.env("LANDINGPAD_PORT", path::absolute(port)?);
     }
+    cargo.env(grant::ALLOW, env::join_paths(grant::named(&ours.allow)?)?);
     if ours.strict {
         cargo.env(STRICT, "1");
     }

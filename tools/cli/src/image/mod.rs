@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use landingpad_linker::Header;
 use landingpad_wire::input::SIGNATURE;
+use memchr::memmem;
 use object::{Object, ObjectSymbol};
 
 use crate::board::Board;
@@ -147,7 +148,5 @@ pub fn elf_beside(path: &Path) -> PathBuf {
 
 /// Whether `image` has the runtime's reader, which takes its input framed.
 pub fn is_framed(image: &[u8]) -> bool {
-    image
-        .windows(SIGNATURE.len())
-        .any(|bytes| bytes == SIGNATURE)
+    memmem::find(image, SIGNATURE).is_some()
 }

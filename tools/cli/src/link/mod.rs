@@ -11,6 +11,7 @@ pub mod check;
 mod constructors;
 mod counters;
 mod dead_tables;
+pub mod files;
 mod map;
 pub mod monitor;
 mod overrides;

@@ -42,6 +42,16 @@ pub trait Machine {
     /// Types `bytes` at the console.
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
 
+    /// Whether [`store`](Self::store) works.
+    fn can_store(&self) -> bool {
+        false
+    }
+
+    /// Writes each of `pieces` at its address in the program's memory, all in one moment of the program's.
+    fn store(&mut self, _pieces: &[(u64, &[u8])]) -> Result<()> {
+        bail!("this machine's memory cannot be written")
+    }
+
     /// What becomes of input for which the console's UART has no room.
     fn excess_input(&self) -> Excess {
         Excess::Waits

@@ -2,6 +2,7 @@
 
 pub mod coverage;
 pub mod environment;
+pub mod files;
 pub mod gdb;
 mod hang;
 mod input;

@@ -22,7 +22,7 @@ int main(void) {
     SHOW(fork);
     SHOW(system, "true");
     SHOW(socket, AF_UNIX, SOCK_STREAM, 0);
-    SHOW(mmap, NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    SHOW(mmap, NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     SHOW(wait, NULL);
     SHOW(dlopen, "a.so", RTLD_NOW);
     SHOW(lseek, 1, 0, SEEK_SET);

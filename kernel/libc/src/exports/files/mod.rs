@@ -47,7 +47,9 @@ fn begin() -> Files {
         entropy: |buffer| system::entropy(buffer, false),
     };
     let tree = Tree::new(source::choose(), surroundings).unwrap_or_else(|error| {
-        system::abort(format_args!("cannot reach the working directory: error {error}"))
+        system::abort(format_args!(
+            "cannot reach the working directory: error {error}"
+        ))
     });
     Files {
         tree,
@@ -68,10 +70,14 @@ unsafe fn __wrap_landingpad_files(number: u32, all: &Arguments) -> Result<usize>
         match number {
             _ if number & ON_HANDLE != 0 => opened::call(number & !ON_HANDLE, Handle(all[0]), all),
             MAP_FILE => shared::map(all),
-            __NR_mmap | __NR_munmap | __NR_mremap | __NR_msync | __NR_mprotect | __NR_madvise => mapping::call(number, all),
+            __NR_mmap | __NR_munmap | __NR_mremap | __NR_msync | __NR_mprotect | __NR_madvise => {
+                mapping::call(number, all)
+            }
             __NR_getuid | __NR_geteuid => Ok(with_files(|it| it.tree.owner().0) as usize),
             __NR_getgid | __NR_getegid => Ok(with_files(|it| it.tree.owner().1) as usize),
-            _ => paths::call(number, all).transpose().unwrap_or_else(|| table::call(number, all)),
+            _ => paths::call(number, all)
+                .transpose()
+                .unwrap_or_else(|| table::call(number, all)),
         }
     }
 }

@@ -67,7 +67,9 @@ fn list(handle: Handle, mut room: &mut [u8]) -> Result<usize> {
             has_fitted
         })
     })?;
-    Some(size - room.len()).filter(|&len| len != 0 || has_fitted).ok_or(EINVAL)
+    Some(size - room.len())
+        .filter(|&len| len != 0 || has_fitted)
+        .ok_or(EINVAL)
 }
 
 type Transfer = fn(&mut Files, Handle, Option<u64>, &mut [u8]) -> Result<usize>;
@@ -75,13 +77,23 @@ type Transfer = fn(&mut Files, Handle, Option<u64>, &mut [u8]) -> Result<usize>;
 /// # Safety
 ///
 /// Each piece must be as long as it is said to be.
-unsafe fn transfer(handle: Handle, pieces: &[Piece], offset: Option<u64>, transfer: Transfer) -> Result<usize> {
+unsafe fn transfer(
+    handle: Handle,
+    pieces: &[Piece],
+    offset: Option<u64>,
+    transfer: Transfer,
+) -> Result<usize> {
     with_files(|files| {
         let mut done = 0;
         for piece in pieces {
             // SAFETY: The caller's promise.
             let bytes = unsafe { items(piece.0.expose_provenance(), piece.1) }?;
-            match transfer(files, handle, offset.map(|offset| offset + done as u64), bytes) {
+            match transfer(
+                files,
+                handle,
+                offset.map(|offset| offset + done as u64),
+                bytes,
+            ) {
                 Ok(count) if count == piece.1 => done += count,
                 Ok(count) => return Ok(done + count),
                 Err(error) if done == 0 => return Err(error),
@@ -104,24 +116,35 @@ pub unsafe fn call(number: u32, handle: Handle, all: &Arguments) -> Result<usize
     // SAFETY: The arguments are those of the call that the number names.
     unsafe {
         let pass = |offset, way| transfer(handle, table::pieces(number, all)?.get(), offset, way);
-        let offset = || (d as i64 != -1 || number < __NR_preadv2).then(|| size(d)).transpose();
+        let offset = || {
+            (d as i64 != -1 || number < __NR_preadv2)
+                .then(|| size(d))
+                .transpose()
+        };
         let write: Transfer = |files, handle, offset, bytes| files.write(handle, offset, bytes);
         match number {
             __NR_read | __NR_readv => return pass(None, Files::read),
             __NR_write | __NR_writev => return pass(None, write),
             __NR_pread64 | __NR_preadv | __NR_preadv2 => return pass(offset()?, Files::read),
             __NR_pwrite64 | __NR_pwritev | __NR_pwritev2 => return pass(offset()?, write),
-            __NR_lseek => return with_files(|files| files.tree.seek(handle, b as i64, c as u32)).map(|it| it as usize),
+            __NR_lseek => {
+                return with_files(|files| files.tree.seek(handle, b as i64, c as u32))
+                    .map(|it| it as usize);
+            }
             __NR_getdents64 => return list(handle, items(b, c as u32 as usize)?),
             __NR_fstat => return status::put(b, &describe()?),
             __NR_fstatfs => return describe_space(b),
             __NR_flock => {
                 let wait = Wait::restarting((b as u32 & LOCK_NB != 0).then_some(Duration::ZERO));
-                let lock = &mut || with_files(|files| files.tree.lock(handle, b as u32 & !LOCK_NB)).map(|()| 0);
+                let lock = &mut || {
+                    with_files(|files| files.tree.lock(handle, b as u32 & !LOCK_NB)).map(|()| 0)
+                };
                 return wait.until(lock).inspect(|_| waiting::notify());
             }
             __NR_fsync | __NR_fdatasync | __NR_fadvise64 => Ok(()),
-            __NR_fcntl => with_files(|files| files.tree.set_appending(handle, c as u32 & O_APPEND != 0)),
+            __NR_fcntl => {
+                with_files(|files| files.tree.set_appending(handle, c as u32 & O_APPEND != 0))
+            }
             __NR_fchdir => with_files(|files| files.tree.enter(at, Last::Follow)),
             __NR_fchmod => change(Change::Mode(b as u32)),
             __NR_fchown => change(owner(b, c)),

@@ -45,20 +45,25 @@ fn masked(mode: usize) -> u32 {
 }
 
 fn open(at: At<'_>, flags: u32, mode: u32) -> Result<usize> {
-    let (handle, device) = with_tree(|tree| tree.open(at, flags, mode).map(|it| (it, tree.device(it))))?;
+    let (handle, device) =
+        with_tree(|tree| tree.open(at, flags, mode).map(|it| (it, tree.device(it))))?;
     let file = File {
         handle,
         close: |handle| with_files(|files| files.tree.close(handle)),
     };
     match device {
-        Some(Device::Descriptor(first)) => table::duplicate(first.into(), 0, flags & O_CLOEXEC != 0, Table::add),
+        Some(Device::Descriptor(first)) => {
+            table::duplicate(first.into(), 0, flags & O_CLOEXEC != 0, Table::add)
+        }
         _ => table::add(Object::File(file), flags),
     }
 }
 
 fn describe(descriptor: usize, path: &[u8], flags: u32) -> Result<Status> {
     let at = match place(descriptor, path, flags) {
-        Err(ENOTDIR) if path.is_empty() => return table::file_of(descriptor as c_int)?.err().ok_or(ENOTDIR),
+        Err(ENOTDIR) if path.is_empty() => {
+            return table::file_of(descriptor as c_int)?.err().ok_or(ENOTDIR);
+        }
         at => at?,
     };
     with_tree(|tree| tree.status(at, last(flags)))
@@ -66,14 +71,18 @@ fn describe(descriptor: usize, path: &[u8], flags: u32) -> Result<Status> {
 
 /// The change that the times of `utimensat` ask for.
 fn times(given: Option<&[[i64; 2]; 2]>) -> Result<Change> {
-    let [accessed, modified] = given.unwrap_or(&[[0, UTIME_NOW as i64]; 2]).map(|[seconds, rest]| {
-        match u32::try_from(rest) {
-            Ok(UTIME_OMIT) => Ok(None),
-            Ok(UTIME_NOW) => Ok(Some(now())),
-            Ok(nanoseconds @ ..1_000_000_000) => Ok(Some(Time { seconds, nanoseconds })),
-            _ => Err(EINVAL),
-        }
-    });
+    let [accessed, modified] =
+        given
+            .unwrap_or(&[[0, UTIME_NOW as i64]; 2])
+            .map(|[seconds, rest]| match u32::try_from(rest) {
+                Ok(UTIME_OMIT) => Ok(None),
+                Ok(UTIME_NOW) => Ok(Some(now())),
+                Ok(nanoseconds @ ..1_000_000_000) => Ok(Some(Time {
+                    seconds,
+                    nanoseconds,
+                })),
+                _ => Err(EINVAL),
+            });
     Ok(Change::Times(accessed?, modified?))
 }
 
@@ -81,7 +90,9 @@ fn times(given: Option<&[[i64; 2]; 2]>) -> Result<Change> {
 fn give_real_path(path: &[u8], room: &mut [u8], error: u32) -> Result<usize> {
     let mut path = with_tree(|tree| tree.real_path(path))?;
     path.push(0);
-    room.get_mut(..path.len()).ok_or(error)?.copy_from_slice(&path);
+    room.get_mut(..path.len())
+        .ok_or(error)?
+        .copy_from_slice(&path);
     Ok(path.len())
 }
 
@@ -93,7 +104,12 @@ fn give_real_path(path: &[u8], room: &mut [u8], error: u32) -> Result<usize> {
 pub unsafe fn call(number: u32, all: &Arguments) -> Result<Option<usize>> {
     let [a, b, c, d, e, _] = *all;
     // SAFETY: The arguments are those of the call that the number names.
-    let (at, path) = unsafe { (|from, path, flags| place(from, text(path)?, flags), |path| text(path)) };
+    let (at, path) = unsafe {
+        (
+            |from, path, flags| place(from, text(path)?, flags),
+            |path| text(path),
+        )
+    };
     let change = |at, flags, change| with_tree(|tree| tree.change(at, last(flags), change));
     let run = |at, work: &dyn Fn(&mut Tree, At<'_>) -> Result<()>| with_tree(|tree| work(tree, at));
     // SAFETY: As above.
@@ -101,26 +117,42 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<Option<usize>> {
         match number {
             __NR_openat => return open(at(a, b, 0)?, c as u32, masked(d)).map(Some),
             __NR_memfd_create => {
-                let flags = O_RDWR | O_TMPFILE | (b as u32 & MFD_CLOEXEC) * O_CLOEXEC;
+                let flags = O_RDWR | O_TMPFILE | ((b as u32 & MFD_CLOEXEC) * O_CLOEXEC);
                 return open(At::new(b"/tmp"), flags, 0o777).map(Some);
             }
             __NR_readlinkat => {
                 let (at, room) = (at(a, b, 0)?, items::<u8>(c, d)?);
                 let target = with_tree(|tree| tree.read_link(at))?;
-                return Ok(Some(room.iter_mut().zip(target).map(|(place, byte)| *place = byte).count()));
+                return Ok(Some(
+                    room.iter_mut()
+                        .zip(target)
+                        .map(|(place, byte)| *place = byte)
+                        .count(),
+                ));
             }
             __NR_getcwd => return give_real_path(b".", items(a, b)?, ERANGE).map(Some),
-            REAL_PATH => return give_real_path(path(a)?, items(b, PATH_MAX as usize)?, ENAMETOOLONG).map(Some),
+            REAL_PATH => {
+                return give_real_path(path(a)?, items(b, PATH_MAX as usize)?, ENAMETOOLONG)
+                    .map(Some);
+            }
             __NR_umask => return Ok(Some(FILE_MASK.swap(a as u32 & 0o777, Relaxed) as usize)),
 
             __NR_newfstatat => status::put(c, &describe(a, path(b)?, d as u32)?).map(drop),
             __NR_statx => status::put_extended(e, &describe(a, path(b)?, c as u32)?).map(drop),
-            __NR_statfs => describe(HERE, path(a)?, 0).and_then(|_| describe_space(b)).map(drop),
-            __NR_faccessat => run(at(a, b, 0)?, &|tree, at| tree.access(at, Last::Follow, c as u32)),
-            __NR_faccessat2 => run(at(a, b, d as u32)?, &|tree, at| tree.access(at, last(d as u32), c as u32)),
+            __NR_statfs => describe(HERE, path(a)?, 0)
+                .and_then(|_| describe_space(b))
+                .map(drop),
+            __NR_faccessat => run(at(a, b, 0)?, &|tree, at| {
+                tree.access(at, Last::Follow, c as u32)
+            }),
+            __NR_faccessat2 => run(at(a, b, d as u32)?, &|tree, at| {
+                tree.access(at, last(d as u32), c as u32)
+            }),
             __NR_chdir => run(at(HERE, a, 0)?, &|tree, at| tree.enter(at, Last::Follow)),
 
-            __NR_mkdirat => run(at(a, b, 0)?, &|tree, at| tree.create(at, S_IFDIR | masked(c) & 0o1777)),
+            __NR_mkdirat => run(at(a, b, 0)?, &|tree, at| {
+                tree.create(at, S_IFDIR | masked(c) & 0o1777)
+            }),
             __NR_mknodat => {
                 let kind = if c as u32 & S_IFMT == 0 { S_IFREG } else { 0 };
                 run(at(a, b, 0)?, &|tree, at| tree.create(at, kind | masked(c)))
@@ -142,7 +174,11 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<Option<usize>> {
             __NR_fchmodat2 => change(at(a, b, d as u32)?, d as u32, Change::Mode(c as u32)),
             __NR_fchownat => change(at(a, b, e as u32)?, e as u32, owner(c, d)),
             __NR_utimensat => {
-                let at = if b == 0 { place(a, b"", AT_EMPTY_PATH) } else { at(a, b, d as u32) };
+                let at = if b == 0 {
+                    place(a, b"", AT_EMPTY_PATH)
+                } else {
+                    at(a, b, d as u32)
+                };
                 change(at?, d as u32, times(item(c).ok().as_deref())?)
             }
             __NR_truncate => {

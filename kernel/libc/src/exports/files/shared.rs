@@ -33,10 +33,15 @@ impl Mapping {
     /// Where it meets `part` of the file, and its bytes there.
     fn bytes(&self, part: &Range<u64>) -> (u64, &'static mut [u8]) {
         let (start, end) = (part.start.max(self.part.start), part.end.min(self.part.end));
-        let address = self.address.wrapping_add((start - self.part.start) as usize);
+        let address = self
+            .address
+            .wrapping_add((start - self.part.start) as usize);
         // SAFETY: The memory lasts as long as the record. A program that uses the same bytes of a file in
         // two ways at once has a race on Linux too.
-        (start, unsafe { items(address, end.saturating_sub(start) as usize) }.unwrap_or_default())
+        (
+            start,
+            unsafe { items(address, end.saturating_sub(start) as usize) }.unwrap_or_default(),
+        )
     }
 }
 
@@ -44,7 +49,11 @@ impl Files {
     /// Writes what the mappings hold of `part` of a file to it.
     fn store(&mut self, at: At<'_>, part: Range<u64>) -> Result<()> {
         let status = self.tree.status(at, Last::Follow)?;
-        for mapping in self.mappings.iter().filter(|it| it.inode == status.inode && it.is_writable) {
+        for mapping in self
+            .mappings
+            .iter()
+            .filter(|it| it.inode == status.inode && it.is_writable)
+        {
             let (offset, bytes) = mapping.bytes(&(part.start..part.end.min(status.size)));
             if self.tree.write(mapping.handle, Some(offset), bytes)? < bytes.len() {
                 return Err(ENOSPC);
@@ -75,7 +84,10 @@ impl Files {
     pub fn write(&mut self, handle: Handle, offset: Option<u64>, bytes: &[u8]) -> Result<usize> {
         let count = self.tree.write(handle, offset, bytes)?;
         if !self.mappings.is_empty() {
-            let end = offset.map_or_else(|| self.tree.seek(handle, 0, SEEK_CUR), |it| Ok(it + count as u64))?;
+            let end = offset.map_or_else(
+                || self.tree.seek(handle, 0, SEEK_CUR),
+                |it| Ok(it + count as u64),
+            )?;
             self.load(handle.into(), end.saturating_sub(count as u64)..end)?;
         }
         Ok(count)
@@ -90,20 +102,36 @@ impl Files {
     /// Fails unless a handle can be mapped so. Nothing is read or written.
     fn check(&mut self, handle: Handle, writes: bool) -> Result<()> {
         let read = self.tree.read(handle, Some(0), &mut []);
-        let written = if writes { self.tree.write(handle, Some(0), &[]) } else { Ok(0) };
-        read.and(written).map(drop).map_err(|error| if error == EBADF { EACCES } else { error })
+        let written = if writes {
+            self.tree.write(handle, Some(0), &[])
+        } else {
+            Ok(0)
+        };
+        read.and(written)
+            .map(drop)
+            .map_err(|error| if error == EBADF { EACCES } else { error })
     }
 
     fn hear(&mut self, address: usize, notice: Notice) -> Result<()> {
-        let index = self.mappings.iter().position(|it| it.address == address).ok_or(EINVAL)?;
-        let Mapping { handle, ref part, .. } = self.mappings[index];
+        let index = self
+            .mappings
+            .iter()
+            .position(|it| it.address == address)
+            .ok_or(EINVAL)?;
+        let Mapping {
+            handle, ref part, ..
+        } = self.mappings[index];
         let part = part.clone();
         if notice == Notice::BecomesWritable {
-            return self.check(handle, true).map(|()| self.mappings[index].is_writable = true);
+            return self
+                .check(handle, true)
+                .map(|()| self.mappings[index].is_writable = true);
         }
         // Where mappings overlap, the one that is stored last wins.
         self.mappings[index..].rotate_left(1);
-        let result = self.store(handle.into(), part.clone()).and_then(|()| self.load(handle.into(), part));
+        let result = self
+            .store(handle.into(), part.clone())
+            .and_then(|()| self.load(handle.into(), part));
         if notice == Notice::Ends {
             self.mappings.pop();
             self.tree.close(handle);
@@ -113,8 +141,14 @@ impl Files {
 
     /// The address at which a mapping already has `part` of a file, and may be used for that.
     fn mapped(&mut self, inode: u64, part: &Range<u64>, writes: bool) -> Option<usize> {
-        let holds = |it: &&Mapping| it.inode == inode && it.part.start <= part.start && part.end <= it.part.end;
-        let mapping = self.mappings.iter().filter(holds).find(|it| it.is_writable || !writes)?;
+        let holds = |it: &&Mapping| {
+            it.inode == inode && it.part.start <= part.start && part.end <= it.part.end
+        };
+        let mapping = self
+            .mappings
+            .iter()
+            .filter(holds)
+            .find(|it| it.is_writable || !writes)?;
         Some(mapping.address + (part.start - mapping.part.start) as usize)
     }
 }
@@ -125,7 +159,10 @@ pub fn map(&[_, len, rights, flags, descriptor, offset]: &Arguments) -> Result<u
     let is_shared = flags as u32 & MAP_SHARED != 0;
     let is_writable = is_shared && rights as u32 & PROT_WRITE != 0;
     let end = (offset.checked_add(len)).and_then(|end| end.checked_next_multiple_of(PAGE_SIZE));
-    let part = offset as u64..end.filter(|_| len != 0 && offset.is_multiple_of(PAGE_SIZE)).ok_or(EINVAL)? as u64;
+    let part = offset as u64
+        ..end
+            .filter(|_| len != 0 && offset.is_multiple_of(PAGE_SIZE))
+            .ok_or(EINVAL)? as u64;
     let keeper: Keeper = |address, notice| with_files(|files| files.hear(address, notice));
 
     let (address, result) = with_files(|files| {
@@ -135,20 +172,32 @@ pub fn map(&[_, len, rights, flags, descriptor, offset]: &Arguments) -> Result<u
             _ if status.mode & S_IFMT != S_IFREG => return Err(ENODEV),
             _ => files.check(handle, is_writable)?,
         }
-        let known = files.mapped(status.inode, &part, is_writable).filter(|_| is_shared);
+        let known = files
+            .mapped(status.inode, &part, is_writable)
+            .filter(|_| is_shared);
         if let Some(Ok(address)) = known.map(|address| mapping::map_again(address, len)) {
             return Ok((address, Ok(())));
         }
         let address = mapping::map(len, Some(is_shared.then_some(keeper)))?;
-        let mut new = Mapping { handle, inode: status.inode, part: part.clone(), address, is_writable };
-        let filled = files.read(handle, Some(part.start), new.bytes(&part).1).and_then(|_| {
-            if is_shared {
-                new.handle = files.tree.reopen(handle)?;
-                files.mappings.push(new);
-            }
-            Ok(())
-        });
+        let mut new = Mapping {
+            handle,
+            inode: status.inode,
+            part: part.clone(),
+            address,
+            is_writable,
+        };
+        let filled = files
+            .read(handle, Some(part.start), new.bytes(&part).1)
+            .and_then(|_| {
+                if is_shared {
+                    new.handle = files.tree.reopen(handle)?;
+                    files.mappings.push(new);
+                }
+                Ok(())
+            });
         Ok((address, filled))
     })?;
-    result.map(|()| address).inspect_err(|_| _ = mapping::unmap(address, len))
+    result
+        .map(|()| address)
+        .inspect_err(|_| _ = mapping::unmap(address, len))
 }

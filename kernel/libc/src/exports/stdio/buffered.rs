@@ -14,8 +14,8 @@ use landingpad_files::linux::{O_ACCMODE, O_APPEND, O_RDONLY, O_WRONLY, SEEK_CUR,
 
 use super::stream::{Buffering, Stream};
 use crate::exports::interruption::Cancels;
-use crate::exports::route::Sink;
 use crate::exports::pthread::mutex::Mutex;
+use crate::exports::route::Sink;
 
 const USUAL_SIZE: usize = 4096;
 const LARGEST_SIZE: usize = 64 << 10;
@@ -58,7 +58,11 @@ struct State {
 impl State {
     /// Passes on the first `len` bytes. They are dropped if that fails.
     fn pass_on(&mut self, len: usize) -> Result<()> {
-        let result = if len == 0 { Ok(()) } else { self.device.write(&self.written[..len]) };
+        let result = if len == 0 {
+            Ok(())
+        } else {
+            self.device.write(&self.written[..len])
+        };
         self.written.drain(..len);
         result
     }
@@ -120,19 +124,28 @@ impl Stream for Buffered {
     }
 
     fn access(&self) -> (bool, bool) {
-        (self.flags & O_ACCMODE != O_WRONLY, self.flags & O_ACCMODE != O_RDONLY)
+        (
+            self.flags & O_ACCMODE != O_WRONLY,
+            self.flags & O_ACCMODE != O_RDONLY,
+        )
     }
 
     fn write(&self, lock: &Mutex, print: &mut dyn FnMut(Sink<'_>)) -> Result<()> {
         let _locked = lock.locked(Cancels::Never);
         let state = &mut *self.state.borrow_mut();
-        let mut result = if self.access().1 { self.give_back(state) } else { Err(EBADF) };
+        let mut result = if self.access().1 {
+            self.give_back(state)
+        } else {
+            Err(EBADF)
+        };
         print(&mut |bytes| result = result.and_then(|()| state.put(bytes)));
         result?;
         state.pass_on(match state.buffering {
             _ if IS_EXITING.load(Relaxed) => state.written.len(),
             Buffering::Full => 0,
-            Buffering::Lines => (state.written.iter().rposition(|&it| it == b'\n')).map_or(0, |it| it + 1),
+            Buffering::Lines => {
+                (state.written.iter().rposition(|&it| it == b'\n')).map_or(0, |it| it + 1)
+            }
             Buffering::None => state.written.len(),
         })
     }
@@ -143,11 +156,21 @@ impl Stream for Buffered {
 
     fn fetch(&self, wanted: usize) -> Result<()> {
         let state = &mut *self.state.borrow_mut();
-        if self.access().0 { state.pass_on_all() } else { Err(EBADF) }?;
-        let least = if state.buffering == Buffering::None { 1 } else { state.size };
+        if self.access().0 {
+            state.pass_on_all()
+        } else {
+            Err(EBADF)
+        }?;
+        let least = if state.buffering == Buffering::None {
+            1
+        } else {
+            state.size
+        };
         let mut bytes = vec![0; wanted.clamp(least, LARGEST_SIZE)];
         let count = state.device.read(&mut bytes)?;
-        self.pending.borrow_mut().extend(bytes.get(..count).ok_or(EINVAL)?);
+        self.pending
+            .borrow_mut()
+            .extend(bytes.get(..count).ok_or(EINVAL)?);
         Ok(())
     }
 
@@ -159,23 +182,35 @@ impl Stream for Buffered {
     }
 
     fn seek(&self, offset: i64, whence: u32) -> Result<u64> {
-        let (state, pending) = (&mut *self.state.borrow_mut(), &mut *self.pending.borrow_mut());
+        let (state, pending) = (
+            &mut *self.state.borrow_mut(),
+            &mut *self.pending.borrow_mut(),
+        );
         state.pass_on_all()?;
-        let ahead = if whence == SEEK_CUR { pending.len() as i64 } else { 0 };
+        let ahead = if whence == SEEK_CUR {
+            pending.len() as i64
+        } else {
+            0
+        };
         (state.device.seek(offset.saturating_sub(ahead), whence)).inspect(|_| pending.clear())
     }
 
     fn tell(&self) -> Result<u64> {
         let state = &mut *self.state.borrow_mut();
         let appends = self.flags & O_APPEND != 0 && !state.written.is_empty();
-        let position = state.device.seek(0, if appends { SEEK_END } else { SEEK_CUR })?;
+        let position = state
+            .device
+            .seek(0, if appends { SEEK_END } else { SEEK_CUR })?;
         let position = position + state.written.len() as u64;
-        position.checked_sub(self.pending.borrow().len() as u64).ok_or(EINVAL)
+        position
+            .checked_sub(self.pending.borrow().len() as u64)
+            .ok_or(EINVAL)
     }
 
     fn set_buffering(&self, buffering: Buffering, size: Option<usize>) -> Result<()> {
         let state = &mut *self.state.borrow_mut();
-        (state.buffering, state.size) = (buffering, size.unwrap_or(USUAL_SIZE).clamp(1, LARGEST_SIZE));
+        (state.buffering, state.size) =
+            (buffering, size.unwrap_or(USUAL_SIZE).clamp(1, LARGEST_SIZE));
         state.pass_on_all()
     }
 

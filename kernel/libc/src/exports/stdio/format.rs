@@ -164,7 +164,11 @@ impl scanf::Destinations for Arguments<'_, '_> {
 /// # Safety
 ///
 /// `list` must match `text`.
-unsafe fn print(text: Text<'_>, list: VaList<'_>, take: impl FnOnce(&mut dyn FnMut(Sink<'_>)) -> bool) -> c_int {
+unsafe fn print(
+    text: Text<'_>,
+    list: VaList<'_>,
+    take: impl FnOnce(&mut dyn FnMut(Sink<'_>)) -> bool,
+) -> c_int {
     // SAFETY: The caller's promise.
     let (mut arguments, mut len) = (unsafe { Arguments::new(list) }, 0);
     match take(&mut |sink| len = arguments.print(text.all(), sink)) {

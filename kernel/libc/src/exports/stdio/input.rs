@@ -51,7 +51,8 @@ impl<'a> Reader<'a> {
     /// caller can use `wanted` more.
     fn has_beyond(&self, count: usize, wanted: usize) -> bool {
         if self.pending() <= count && !self.0.has(END_SEEN) {
-            let fetched = (self.0.stream()).map_or_else(|| self.fetch_standard(), |it| it.fetch(wanted));
+            let fetched =
+                (self.0.stream()).map_or_else(|| self.fetch_standard(), |it| it.fetch(wanted));
             if self.0.check(fetched) && self.pending() <= count {
                 self.0.flags.fetch_or(END_SEEN, Relaxed);
             }
@@ -70,14 +71,16 @@ impl<'a> Reader<'a> {
     }
 
     pub fn next(&self) -> Option<u8> {
-        self.peek(0).and_then(|_| self.with_pending(VecDeque::pop_front))
+        self.peek(0)
+            .and_then(|_| self.with_pending(VecDeque::pop_front))
     }
 
     /// The length of what is next, up to and with `last`, but at most `limit`.
     pub fn measure(&self, last: u8, limit: usize) -> usize {
         let mut len = 0;
         while len < limit && self.has_beyond(len, 1) {
-            let find = |pending: &mut VecDeque<u8>| pending.range(len..).position(|&byte| byte == last);
+            let find =
+                |pending: &mut VecDeque<u8>| pending.range(len..).position(|&byte| byte == last);
             match self.with_pending(find) {
                 Some(index) => return limit.min(len + index + 1),
                 None => len = limit.min(self.pending()),
@@ -104,7 +107,10 @@ impl<'a> Reader<'a> {
 
 #[export]
 pub extern "C-unwind" fn ungetc(byte: c_int, file: &File) -> c_int {
-    let Some(reader) = (byte != EOF && file.access().0).then(|| Reader::of(file)).flatten() else {
+    let Some(reader) = (byte != EOF && file.access().0)
+        .then(|| Reader::of(file))
+        .flatten()
+    else {
         return EOF;
     };
     reader.with_pending(|pending| pending.push_front(byte as u8));

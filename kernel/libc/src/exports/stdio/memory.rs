@@ -6,7 +6,9 @@ use core::ptr;
 
 use landingpad_files::Result;
 use landingpad_files::errno::{EBADF, EINVAL, ENOMEM, ENOSPC, ESPIPE};
-use landingpad_files::linux::{O_ACCMODE, O_APPEND, O_RDWR, O_TRUNC, O_WRONLY, SEEK_CUR, SEEK_END, SEEK_SET};
+use landingpad_files::linux::{
+    O_ACCMODE, O_APPEND, O_RDWR, O_TRUNC, O_WRONLY, SEEK_CUR, SEEK_END, SEEK_SET,
+};
 
 use super::File;
 use super::buffered::{Buffered, Device};
@@ -44,7 +46,9 @@ impl Memory {
         if matches!(self.kind, Kind::Growing(..)) && len >= self.size {
             let size = len.checked_mul(2).ok_or(ENOMEM)?;
             // SAFETY: The block is malloc's.
-            self.start = ptr::NonNull::new(unsafe { realloc(self.start, size) }).ok_or(ENOMEM)?.as_ptr();
+            self.start = ptr::NonNull::new(unsafe { realloc(self.start, size) })
+                .ok_or(ENOMEM)?
+                .as_ptr();
             let old = core::mem::replace(&mut self.size, size);
             self.bytes()?[old..].fill(0);
         }
@@ -54,7 +58,10 @@ impl Memory {
 
 impl Device for Memory {
     fn read(&mut self, into: &mut [u8]) -> Result<usize> {
-        let (start, count) = (self.position, self.len.saturating_sub(self.position).min(into.len()));
+        let (start, count) = (
+            self.position,
+            self.len.saturating_sub(self.position).min(into.len()),
+        );
         into[..count].copy_from_slice(&self.bytes()?[start..start + count]);
         self.position += count;
         Ok(count)
@@ -70,10 +77,18 @@ impl Device for Memory {
         if end > self.len {
             // A buffer that is full gives up its last byte for the terminator, unless it appends.
             let place = if appends { end } else { end.min(self.size - 1) };
-            self.bytes()?.iter_mut().skip(place).take(1).for_each(|byte| *byte = 0);
+            self.bytes()?
+                .iter_mut()
+                .skip(place)
+                .take(1)
+                .for_each(|byte| *byte = 0);
             self.len = end;
         }
-        if end - start == bytes.len() { Ok(()) } else { Err(ENOSPC) }
+        if end - start == bytes.len() {
+            Ok(())
+        } else {
+            Err(ENOSPC)
+        }
     }
 
     fn seek(&mut self, offset: i64, whence: u32) -> Result<u64> {
@@ -109,7 +124,9 @@ impl Device for Memory {
 }
 
 fn zeros(size: usize) -> Result<*mut u8> {
-    Some(calloc(1, size)).filter(|block| !block.is_null()).ok_or(ENOMEM)
+    Some(calloc(1, size))
+        .filter(|block| !block.is_null())
+        .ok_or(ENOMEM)
 }
 
 fn fixed(given: *mut u8, size: usize, flags: u32) -> Result<Buffered> {
@@ -122,7 +139,11 @@ fn fixed(given: *mut u8, size: usize, flags: u32) -> Result<Buffered> {
         kind: Kind::Fixed(appends, given.is_null()),
     };
     if appends {
-        memory.len = memory.bytes()?.iter().take_while(|&&byte| byte != 0).count();
+        memory.len = memory
+            .bytes()?
+            .iter()
+            .take_while(|&&byte| byte != 0)
+            .count();
         memory.position = memory.len;
     } else if flags & O_TRUNC != 0 {
         memory.len = 0;
@@ -157,7 +178,11 @@ struct Custom(usize, Functions);
 
 /// The error of one of the program's functions is in `errno`.
 fn succeeded(has: bool) -> Result<()> {
-    if has { Ok(()) } else { Err(errno::current() as u32) }
+    if has {
+        Ok(())
+    } else {
+        Err(errno::current() as u32)
+    }
 }
 
 impl Device for Custom {
@@ -167,11 +192,16 @@ impl Device for Custom {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        succeeded((self.1.write).is_none_or(|write| write(self.0, bytes.as_ptr(), bytes.len()) == bytes.len() as isize))
+        succeeded(
+            (self.1.write).is_none_or(|write| {
+                write(self.0, bytes.as_ptr(), bytes.len()) == bytes.len() as isize
+            }),
+        )
     }
 
     fn seek(&mut self, mut offset: i64, whence: u32) -> Result<u64> {
-        succeeded(self.1.seek.ok_or(ESPIPE)?(self.0, &mut offset, whence) == 0).map(|()| offset as u64)
+        succeeded(self.1.seek.ok_or(ESPIPE)?(self.0, &mut offset, whence) == 0)
+            .map(|()| offset as u64)
     }
 
     fn close(&mut self) -> Result<()> {

@@ -22,10 +22,10 @@ use landingpad_files::Result;
 use stream::{Buffering, Stream};
 
 use super::console::LOCKS;
+use super::descriptor;
 use super::errno::{EBADF, fail};
 use super::interruption::Cancels;
 use super::pthread::mutex::Mutex;
-use super::descriptor;
 use super::route::{self, Sink};
 use crate::shared::Hook;
 use crate::system;
@@ -173,7 +173,9 @@ impl File {
     /// The descriptor of the console that it writes to, if it does.
     fn console(&self) -> Option<c_int> {
         let number = self.standard().filter(|_| self.stream().is_none());
-        number.map(|it| it as c_int).filter(|&it| route::is_output(it))
+        number
+            .map(|it| it as c_int)
+            .filter(|&it| route::is_output(it))
     }
 
     /// Takes all that `print` prints, in one piece, and returns whether it could.
@@ -187,7 +189,10 @@ impl File {
                 None => route::print(self.standard().unwrap_or(0) as c_int, print),
             });
         };
-        let (mut work, mut is_free) = (|| print(&mut |bytes| system::write(number == 2, bytes)), false);
+        let (mut work, mut is_free) = (
+            || print(&mut |bytes| system::write(number == 2, bytes)),
+            false,
+        );
         system::hold_console(&mut || {
             is_free = LOCKS[number as usize].other_holder().is_none();
             if is_free {
@@ -226,11 +231,13 @@ fn code(result: Result<()>) -> c_int {
 extern "C-unwind" fn setvbuf(file: &File, buffer: *mut u8, mode: c_int, size: usize) -> c_int {
     let size = (!buffer.is_null()).then_some(size);
     match [Buffering::Full, Buffering::Lines, Buffering::None].get(mode as usize) {
-        Some(&buffering) => match file.with_stream(|stream| stream.set_buffering(buffering, size)) {
-            Some(result) => code(result),
-            None if buffering == Buffering::Full => EOF,
-            None => 0,
-        },
+        Some(&buffering) => {
+            match file.with_stream(|stream| stream.set_buffering(buffering, size)) {
+                Some(result) => code(result),
+                None if buffering == Buffering::Full => EOF,
+                None => 0,
+            }
+        }
         None => EOF,
     }
 }

@@ -100,7 +100,11 @@ fn detach(file: &File) -> Result<()> {
     let result = file.stream().map_or(Ok(()), Stream::close);
     drop(locked);
     // SAFETY: `attach` has made it, and the program uses it no more.
-    drop(file.stream.take().map(|stream| unsafe { Box::from_raw(stream.as_ptr()) }));
+    drop(
+        file.stream
+            .take()
+            .map(|stream| unsafe { Box::from_raw(stream.as_ptr()) }),
+    );
     result
 }
 
@@ -155,13 +159,21 @@ fn on_descriptor(descriptor: usize, flags: u32) -> Buffered {
 fn open_path(path: Text<'_>, flags: u32) -> Result<usize> {
     let path = path.at(Some(0)).expose_provenance();
     // SAFETY: That is a string.
-    unsafe { to_path(linux::__NR_openat, &arguments([HERE, path, flags as usize, 0o666])) }
+    unsafe {
+        to_path(
+            linux::__NR_openat,
+            &arguments([HERE, path, flags as usize, 0o666]),
+        )
+    }
 }
 
 fn adopt(descriptor: usize, mode: Text<'_>) -> Result<Buffered> {
     // SAFETY: Neither command takes a pointer.
     let control = |command: u32, value: u32| unsafe {
-        to_any(linux::__NR_fcntl, &arguments([descriptor, command as usize, value as usize]))
+        to_any(
+            linux::__NR_fcntl,
+            &arguments([descriptor, command as usize, value as usize]),
+        )
     };
     let (wanted, has) = (flags_of(mode)?, control(F_GETFL, 0)? as u32);
     if has & O_ACCMODE != O_RDWR && has & O_ACCMODE != wanted & O_ACCMODE {

@@ -15,8 +15,16 @@ impl File {
     /// Moves a standard stream, whose descriptor may have been replaced by a file's.
     fn seek_standard(&self, offset: i64, whence: u32) -> Result<u64> {
         let number = self.standard().unwrap_or(0);
-        let ahead = if number == 0 && whence == SEEK_CUR { PENDING.with(|it| it.len()) } else { 0 };
-        let all = arguments([number, (offset as usize).wrapping_sub(ahead), whence as usize]);
+        let ahead = if number == 0 && whence == SEEK_CUR {
+            PENDING.with(|it| it.len())
+        } else {
+            0
+        };
+        let all = arguments([
+            number,
+            (offset as usize).wrapping_sub(ahead),
+            whence as usize,
+        ]);
         // SAFETY: It takes no pointer.
         let position = unsafe { to_descriptor(linux::__NR_lseek, &all) }?;
         if number == 0 {
@@ -29,7 +37,8 @@ impl File {
         if whence > SEEK_END {
             return Err(EINVAL);
         }
-        (self.with_stream(|it| it.seek(offset, whence))).unwrap_or_else(|| self.seek_standard(offset, whence))?;
+        (self.with_stream(|it| it.seek(offset, whence)))
+            .unwrap_or_else(|| self.seek_standard(offset, whence))?;
         self.flags.fetch_and(!END_SEEN, Relaxed);
         Ok(())
     }

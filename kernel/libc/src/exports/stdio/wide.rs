@@ -52,7 +52,9 @@ unsafe fn print(text: Wide<'_>, list: VaList<'_>, sink: &mut dyn FnMut(u32)) -> 
 pub unsafe extern "C-unwind" fn vfwprintf(file: &File, text: Wide<'_>, list: VaList<'_>) -> c_int {
     let mut len = -1;
     // SAFETY: The arguments match the format.
-    if !file.print(&mut |sink| len = unsafe { print(text, list.clone(), &mut |it| sink(&[shown(it)])) }) {
+    if !file
+        .print(&mut |sink| len = unsafe { print(text, list.clone(), &mut |it| sink(&[shown(it)])) })
+    {
         return -1;
     }
     len

@@ -12,7 +12,9 @@ use core::ffi::c_int;
 use core::time::Duration;
 
 use landingpad_files::Result;
-use landingpad_files::descriptors::{Counter, Description, Descriptor, Interest, MOST, Object, Table, Watcher};
+use landingpad_files::descriptors::{
+    Counter, Description, Descriptor, Interest, MOST, Object, Table, Watcher,
+};
 use landingpad_files::errno::{EINVAL, ENOSYS, ENOTTY};
 use landingpad_files::linux::{self, *};
 use landingpad_files::tree::{Handle, Status};
@@ -49,10 +51,13 @@ pub fn change(work: &mut dyn FnMut(&mut Table) -> Result<c_int>) -> Result<usize
     }
     let result = work(table);
     for number in 0..3 {
-        let is_first = |it: &Rc<Description>| matches!(it.object, Object::Console(it) if number == it.into());
+        let is_first =
+            |it: &Rc<Description>| matches!(it.object, Object::Console(it) if number == it.into());
         route::set_console(number, table.get(number).is_ok_and(is_first));
     }
-    result.map(|number| number as usize).inspect(|_| waiting::notify())
+    result
+        .map(|number| number as usize)
+        .inspect(|_| waiting::notify())
 }
 
 /// Gives `object` a descriptor.
@@ -90,7 +95,14 @@ pub fn file_of(descriptor: c_int) -> Result<core::result::Result<Handle, Status>
 pub fn duplicate(old: c_int, new: c_int, closes_on_exec: bool, place: Placing) -> Result<usize> {
     change(&mut |table| {
         let description = table.get(old)?.clone();
-        place(table, new, Descriptor { description, closes_on_exec })
+        place(
+            table,
+            new,
+            Descriptor {
+                description,
+                closes_on_exec,
+            },
+        )
     })
 }
 
@@ -125,13 +137,18 @@ fn set_closing(descriptor: c_int, closes: bool) -> Result<usize> {
 unsafe fn control(descriptor: c_int, all: &Arguments) -> Result<usize> {
     let (command, value, file) = (all[1] as u32, all[2], file_of(descriptor)?);
     match command {
-        F_DUPFD | F_DUPFD_CLOEXEC => duplicate(descriptor, value as c_int, command != F_DUPFD, Table::add),
+        F_DUPFD | F_DUPFD_CLOEXEC => {
+            duplicate(descriptor, value as c_int, command != F_DUPFD, Table::add)
+        }
         F_GETFD => with_table(|table| Ok(table.entry(descriptor)?.closes_on_exec.into())),
         F_SETFD => set_closing(descriptor, value as u32 & FD_CLOEXEC != 0),
         F_GETFL => with(descriptor, |it| Ok(it.flags.get() as usize)),
         F_SETFL => {
             // SAFETY: The contract is the same.
-            (file.ok().map(|handle| unsafe { to_file(handle, __NR_fcntl, all) })).transpose()?;
+            (file
+                .ok()
+                .map(|handle| unsafe { to_file(handle, __NR_fcntl, all) }))
+            .transpose()?;
             set_flags(descriptor, O_APPEND | O_NONBLOCK, value as u32)
         }
         // Only another process could be in the way.
@@ -156,7 +173,11 @@ unsafe fn control_device(descriptor: c_int, request: u32, value: usize) -> Resul
     // SAFETY: The requests that look at it have an `int` there.
     let number = || unsafe { item::<c_int>(value) };
     match request {
-        FIONBIO => set_flags(descriptor, O_NONBLOCK, u32::from(*number()? != 0) * O_NONBLOCK),
+        FIONBIO => set_flags(
+            descriptor,
+            O_NONBLOCK,
+            u32::from(*number()? != 0) * O_NONBLOCK,
+        ),
         FIONCLEX | FIOCLEX => set_closing(descriptor, request == FIOCLEX),
         _ => with(descriptor, |it| {
             *number().or(Err(ENOTTY))? = match (request, &it.object) {
@@ -186,7 +207,9 @@ unsafe fn wait_of(limit: usize, mask: usize) -> Result<Wait> {
     // A signal could not end such a wait as POSIX has it.
     accept(mask == 0).or(Err(ENOSYS))?;
     // SAFETY: The caller's promise.
-    let limit = unsafe { item::<Time>(limit) }.ok().map(|it| it.duration().ok_or(EINVAL));
+    let limit = unsafe { item::<Time>(limit) }
+        .ok()
+        .map(|it| it.duration().ok_or(EINVAL));
     Ok(Wait::new(limit.transpose()?))
 }
 
@@ -206,7 +229,9 @@ fn collect(descriptor: c_int, wait: &Wait, events: &mut [Interest]) -> Result<us
     wait.for_some(&mut || {
         let mut places = events.iter_mut();
         with(descriptor, |it| {
-            Ok(watcher(it)?.collect(places.len(), &mut |event| _ = places.next().map(|it| *it = event)))
+            Ok(watcher(it)?.collect(places.len(), &mut |event| {
+                _ = places.next().map(|it| *it = event)
+            }))
         })
     })
 }
@@ -244,18 +269,31 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             __NR_pipe2 => add_pair(Object::pipe(), flags, a),
             __NR_eventfd2 => {
                 accept(flags & !(USUAL | EFD_SEMAPHORE) == 0)?;
-                let step = if flags & EFD_SEMAPHORE == 0 { u64::MAX } else { 1 };
-                add(Object::Counter(Counter::new((a as u32).into(), step)), flags & USUAL)
+                let step = if flags & EFD_SEMAPHORE == 0 {
+                    u64::MAX
+                } else {
+                    1
+                };
+                add(
+                    Object::Counter(Counter::new((a as u32).into(), step)),
+                    flags & USUAL,
+                )
             }
             __NR_epoll_create1 => {
                 accept(a as u32 & !O_CLOEXEC == 0)?;
                 add(Object::Watcher(Watcher::default()), a as u32)
             }
             __NR_epoll_ctl => {
-                let interest = if flags == EPOLL_CTL_DEL { Interest::default() } else { *item(d)? };
+                let interest = if flags == EPOLL_CTL_DEL {
+                    Interest::default()
+                } else {
+                    *item(d)?
+                };
                 change(&mut |table| {
                     let watched = table.get(c as c_int)?;
-                    watcher(table.get(descriptor)?)?.control(flags, c as c_int, watched, interest).map(|()| 0)
+                    watcher(table.get(descriptor)?)?
+                        .control(flags, c as c_int, watched, interest)
+                        .map(|()| 0)
                 })
             }
             __NR_epoll_pwait | __NR_epoll_pwait2 => {
@@ -267,7 +305,9 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             }
             POLL => Wait::milliseconds(c as c_int).poll(items(a, b)?, &readiness),
             __NR_ppoll => wait_of(c, d)?.poll(items(a, b)?, &readiness),
-            __NR_pselect6 => select::select(descriptor, [b, c, d], &wait_of(e, all[5])?, &readiness),
+            __NR_pselect6 => {
+                select::select(descriptor, [b, c, d], &wait_of(e, all[5])?, &readiness)
+            }
 
             __NR_close => change(&mut |table| table.close(descriptor).map(|()| 0)),
             __NR_dup => duplicate(descriptor, 0, false, Table::add),
@@ -284,8 +324,12 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
                 match (file_of(descriptor)?, number) {
                     (Ok(handle), _) => to_file(handle, number, all),
                     (Err(status), __NR_fstat) => status::put(b, &status),
-                    (_, __NR_read | __NR_readv) => transfer::receive(descriptor, transfer::pieces(number, all)?.get(), 0),
-                    (_, __NR_write | __NR_writev) => transfer::send(descriptor, transfer::pieces(number, all)?.get(), 0),
+                    (_, __NR_read | __NR_readv) => {
+                        transfer::receive(descriptor, transfer::pieces(number, all)?.get(), 0)
+                    }
+                    (_, __NR_write | __NR_writev) => {
+                        transfer::send(descriptor, transfer::pieces(number, all)?.get(), 0)
+                    }
                     _ => Err(refusal),
                 }
             }

@@ -21,13 +21,20 @@ const EVENTS: [(u32, u32); 3] = [
 /// # Safety
 ///
 /// Each of `sets` must be null, or the address of `count` bits.
-pub unsafe fn select(count: c_int, sets: [usize; 3], wait: &Wait, look: &dyn Fn(c_int) -> Readiness) -> Result<usize> {
+pub unsafe fn select(
+    count: c_int,
+    sets: [usize; 3],
+    wait: &Wait,
+    look: &dyn Fn(c_int) -> Readiness,
+) -> Result<usize> {
     let count = usize::try_from(count).or(Err(EINVAL))?.min(MOST);
     // SAFETY: The caller's promise.
-    let mut sets = sets.map(|set| unsafe { items::<u64>(set, count.div_ceil(64)) }.unwrap_or_default());
+    let mut sets =
+        sets.map(|set| unsafe { items::<u64>(set, count.div_ceil(64)) }.unwrap_or_default());
     let (mut polls, mut kinds) = (Vec::new(), Vec::new());
     for (kind, set) in sets.iter().enumerate() {
-        for number in (0..count.min(64 * set.len())).filter(|it| set[it / 64] >> (it % 64) & 1 != 0) {
+        for number in (0..count.min(64 * set.len())).filter(|it| set[it / 64] >> (it % 64) & 1 != 0)
+        {
             kinds.push(kind);
             polls.push(Poll {
                 descriptor: number as c_int,
@@ -41,7 +48,12 @@ pub unsafe fn select(count: c_int, sets: [usize; 3], wait: &Wait, look: &dyn Fn(
         return Err(EBADF);
     }
     sets.iter_mut().for_each(|set| set.fill(0));
-    let ready = polls.iter().zip(kinds).filter(|(poll, kind)| poll.found as u32 & EVENTS[*kind].1 != 0);
-    let mark = |(poll, kind): (&Poll, usize)| sets[kind][poll.descriptor as usize / 64] |= 1 << (poll.descriptor % 64);
+    let ready = polls
+        .iter()
+        .zip(kinds)
+        .filter(|(poll, kind)| poll.found as u32 & EVENTS[*kind].1 != 0);
+    let mark = |(poll, kind): (&Poll, usize)| {
+        sets[kind][poll.descriptor as usize / 64] |= 1 << (poll.descriptor % 64)
+    };
     Ok(ready.map(mark).count())
 }

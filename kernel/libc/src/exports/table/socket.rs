@@ -36,7 +36,9 @@ struct Message {
 }
 
 fn with_socket<R: Send>(descriptor: c_int, work: impl FnOnce(&Socket) -> Result<R>) -> Result<R> {
-    with(descriptor, |it| work(socket_in(&it.object).ok_or(ENOTSOCK)?))
+    with(descriptor, |it| {
+        work(socket_in(&it.object).ok_or(ENOTSOCK)?)
+    })
 }
 
 fn socket_in(object: &Object) -> Option<&Socket> {
@@ -50,7 +52,12 @@ fn socket_in(object: &Object) -> Option<&Socket> {
 fn name_in(address: &[u8]) -> Result<Vec<u8>> {
     match address.strip_prefix(&LOCAL.to_ne_bytes()).ok_or(EINVAL)? {
         name @ [0, ..] => Ok(name.into()),
-        name @ [_, ..] if name.len() <= 108 => Ok(name.iter().copied().take_while(|&it| it != 0).chain([0]).collect()),
+        name @ [_, ..] if name.len() <= 108 => Ok(name
+            .iter()
+            .copied()
+            .take_while(|&it| it != 0)
+            .chain([0])
+            .collect()),
         _ => Err(EINVAL),
     }
 }
@@ -63,7 +70,8 @@ fn inode_of(name: &[u8], is_new: bool) -> Result<Option<u64>> {
     // SAFETY: The name has a terminator, and the status has only numbers.
     unsafe {
         let (path, mut status) = (name.as_ptr().expose_provenance(), mem::zeroed::<stat>());
-        let call = |number, last| to_files(number, &arguments([HERE, path, last])).unwrap_or(Err(ENOSYS));
+        let call =
+            |number, last| to_files(number, &arguments([HERE, path, last])).unwrap_or(Err(ENOSYS));
         if is_new {
             let made = call(__NR_mknodat, (S_IFSOCK | 0o777) as usize);
             made.map_err(|error| if error == EEXIST { EADDRINUSE } else { error })?;
@@ -82,7 +90,11 @@ fn bind(descriptor: c_int, name: Vec<u8>) -> Result<usize> {
     with_socket(descriptor, |socket| accept(socket.name.get().is_none()))?;
     let inode = inode_of(&name, true)?;
     with_table(|table| {
-        if table.objects().filter_map(socket_in).any(|it| is_named(it, &name, inode)) {
+        if table
+            .objects()
+            .filter_map(socket_in)
+            .any(|it| is_named(it, &name, inode))
+        {
             return Err(EADDRINUSE);
         }
         let socket = socket_in(&table.get(descriptor)?.object).ok_or(ENOTSOCK)?;
@@ -94,7 +106,10 @@ fn connect(descriptor: c_int, name: &[u8]) -> Result<usize> {
     let inode = inode_of(name, false)?;
     Wait::restarting(terms(descriptor, 1, 0)?.0).until(&mut || {
         with_table(|table| {
-            let listener = table.objects().filter_map(socket_in).find(|it| is_named(it, name, inode));
+            let listener = table
+                .objects()
+                .filter_map(socket_in)
+                .find(|it| is_named(it, name, inode));
             let socket = socket_in(&table.get(descriptor)?.object).ok_or(ENOTSOCK)?;
             socket.connect(listener.ok_or(ECONNREFUSED)?).map(|()| 0)
         })
@@ -109,9 +124,16 @@ fn connect(descriptor: c_int, name: &[u8]) -> Result<usize> {
 unsafe fn give(parts: &[&[u8]], address: usize, len: usize) -> Result<usize> {
     if address != 0 {
         // SAFETY: The caller's promise.
-        let (room, len) = unsafe { (items::<u8>(address, *item::<u32>(len)? as usize)?, item::<u32>(len)?) };
+        let (room, len) = unsafe {
+            (
+                items::<u8>(address, *item::<u32>(len)? as usize)?,
+                item::<u32>(len)?,
+            )
+        };
         let bytes = parts.concat();
-        room.iter_mut().zip(&bytes).for_each(|(place, byte)| *place = *byte);
+        room.iter_mut()
+            .zip(&bytes)
+            .for_each(|(place, byte)| *place = *byte);
         *len = bytes.len() as u32;
     }
     Ok(0)
@@ -133,7 +155,9 @@ fn option_of(socket: &Socket, option: u32) -> Result<Vec<u8>> {
     let number = match (option, direction(option)) {
         (_, Some(direction)) => {
             let limit = socket.patience[direction].get();
-            return Ok([limit.as_secs(), limit.subsec_micros().into()].map(u64::to_ne_bytes).concat());
+            return Ok([limit.as_secs(), limit.subsec_micros().into()]
+                .map(u64::to_ne_bytes)
+                .concat());
         }
         (TYPE, _) => socket.kind,
         (ERROR, _) => 0,
@@ -156,43 +180,70 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
     }
     // SAFETY: The arguments are those of the call that the number names.
     let result = unsafe {
-        let (piece, name) = ([Piece(ptr::with_exposed_provenance_mut(b), c)], || name_in(items(b, c as u32 as usize)?));
+        let (piece, name) = ([Piece(ptr::with_exposed_provenance_mut(b), c)], || {
+            name_in(items(b, c as u32 as usize)?)
+        });
         match number {
             __NR_socket | __NR_socketpair if a as u32 != LOCAL.into() => Err(ENOSYS),
             __NR_socket if kind == STREAM => add(Object::Socket(Socket::new(kind)), flags),
             __NR_socketpair if matches!(kind, STREAM | DATAGRAM | PACKETS) => {
-                let framing = if kind == STREAM { Framing::Bytes } else { Framing::Messages };
+                let framing = if kind == STREAM {
+                    Framing::Bytes
+                } else {
+                    Framing::Messages
+                };
                 add_pair(Socket::pair(kind, framing).map(Object::Socket), flags, d)
             }
             __NR_bind => bind(descriptor, name()?),
             __NR_connect => connect(descriptor, &name()?),
             __NR_listen => with_socket(descriptor, Socket::listen).map(|()| 0),
             __NR_accept | __NR_accept4 => {
-                let flags = if number == __NR_accept { 0 } else { d as u32 & USUAL };
+                let flags = if number == __NR_accept {
+                    0
+                } else {
+                    d as u32 & USUAL
+                };
                 let accepted = Wait::restarting(terms(descriptor, 0, 0)?.0).until(&mut || {
                     super::change(&mut |table| {
-                        let socket = socket_in(&table.get(descriptor)?.object).ok_or(ENOTSOCK)?.accept()?;
+                        let socket = socket_in(&table.get(descriptor)?.object)
+                            .ok_or(ENOTSOCK)?
+                            .accept()?;
                         table.add(0, Descriptor::new(Object::Socket(socket), flags))
                     })
                 })?;
                 give(&[family, &with_socket(accepted as c_int, peer_of)?], b, c).map(|_| accepted)
             }
-            __NR_getsockname => give(&[family, &with_socket(descriptor, |it| Ok(it.address().to_vec()))?], b, c),
+            __NR_getsockname => give(
+                &[
+                    family,
+                    &with_socket(descriptor, |it| Ok(it.address().to_vec()))?,
+                ],
+                b,
+                c,
+            ),
             __NR_getpeername => give(&[family, &with_socket(descriptor, peer_of)?], b, c),
             __NR_shutdown => with_socket(descriptor, |socket| {
                 accept(b as u32 <= 2)?;
                 socket.ends(|inward, outward| {
-                    [[inward; 2], [outward; 2], [inward, outward]][b as u32 as usize].map(|end| end.close());
+                    [[inward; 2], [outward; 2], [inward, outward]][b as u32 as usize]
+                        .iter()
+                        .for_each(|end| end.close());
                     0
                 })
             }),
             __NR_getsockopt | __NR_setsockopt if b as u32 != SOCKET_LEVEL => Err(EOPNOTSUPP),
-            __NR_getsockopt => give(&[&with_socket(descriptor, |it| option_of(it, c as u32))?], d, e),
+            __NR_getsockopt => give(
+                &[&with_socket(descriptor, |it| option_of(it, c as u32))?],
+                d,
+                e,
+            ),
             __NR_setsockopt => match direction(c as u32) {
                 Some(direction) => {
                     let [seconds, microseconds] = *item::<[u64; 2]>(d)?;
-                    let limit = Duration::from_secs(seconds).saturating_add(Duration::from_micros(microseconds));
-                    with_socket(descriptor, |it| Ok(it.patience[direction].replace(limit))).map(|_| 0)
+                    let limit = Duration::from_secs(seconds)
+                        .saturating_add(Duration::from_micros(microseconds));
+                    with_socket(descriptor, |it| Ok(it.patience[direction].replace(limit)))
+                        .map(|_| 0)
                 }
                 // `SO_REUSEADDR`, the sizes of the buffers and `SO_KEEPALIVE` are hints at most.
                 None if matches!(c as u32, 2 | 7..=9) => Ok(0),
@@ -200,10 +251,16 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             },
             __NR_sendto if e != 0 => Err(EISCONN),
             __NR_sendto => return send(descriptor, &piece, d as u32),
-            __NR_recvfrom => return give(&[], e, f).and_then(|_| receive(descriptor, &piece, d as u32)),
+            __NR_recvfrom => {
+                return give(&[], e, f).and_then(|_| receive(descriptor, &piece, d as u32));
+            }
             __NR_sendmsg => match item::<Message>(b)? {
-                Message { control_len: 1.., .. } => Err(EOPNOTSUPP),
-                message => return send(descriptor, items(message.pieces, message.count)?, c as u32),
+                Message {
+                    control_len: 1.., ..
+                } => Err(EOPNOTSUPP),
+                message => {
+                    return send(descriptor, items(message.pieces, message.count)?, c as u32);
+                }
             },
             __NR_recvmsg => {
                 let message = item::<Message>(b)?;

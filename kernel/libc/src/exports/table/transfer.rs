@@ -9,7 +9,9 @@ use core::{ptr, slice};
 use landingpad_files::Result;
 use landingpad_files::descriptors::Object;
 use landingpad_files::errno::{EAGAIN, EBADF, EINVAL, EPIPE};
-use landingpad_files::linux::{__NR_pread64, __NR_pwrite64, __NR_read, __NR_write, O_NONBLOCK, SIGPIPE};
+use landingpad_files::linux::{
+    __NR_pread64, __NR_pwrite64, __NR_read, __NR_write, O_NONBLOCK, SIGPIPE,
+};
 
 use super::with;
 use crate::exports::console::{self, Piece};
@@ -49,9 +51,10 @@ impl Pieces<'_> {
 /// They must be what the call of that number takes.
 pub unsafe fn pieces<'a>(number: u32, &[_, address, len, ..]: &Arguments) -> Result<Pieces<'a>> {
     match number {
-        __NR_read | __NR_write | __NR_pread64 | __NR_pwrite64 => {
-            Ok(Pieces::One(Piece(ptr::with_exposed_provenance_mut(address), len)))
-        }
+        __NR_read | __NR_write | __NR_pread64 | __NR_pwrite64 => Ok(Pieces::One(Piece(
+            ptr::with_exposed_provenance_mut(address),
+            len,
+        ))),
         _ if len as u32 as usize > MOST_PIECES => Err(EINVAL),
         // SAFETY: The caller's promise.
         _ => unsafe { items(address, len as u32 as usize).map(|it| Pieces::Several(it)) },
@@ -59,20 +62,38 @@ pub unsafe fn pieces<'a>(number: u32, &[_, address, len, ..]: &Arguments) -> Res
 }
 
 /// How long a read (0) or a write (1) may wait, and which of the console's descriptors it stands for.
-pub fn terms(descriptor: c_int, direction: usize, flags: u32) -> Result<(Option<Duration>, Option<c_int>)> {
+pub fn terms(
+    descriptor: c_int,
+    direction: usize,
+    flags: u32,
+) -> Result<(Option<Duration>, Option<c_int>)> {
     with(descriptor, |it| {
         let (limit, console) = match &it.object {
-            Object::Socket(socket) => (Some(socket.patience[direction].get()).filter(|it| !it.is_zero()), None),
+            Object::Socket(socket) => (
+                Some(socket.patience[direction].get()).filter(|it| !it.is_zero()),
+                None,
+            ),
             Object::Console(first) => (None, Some((*first).into())),
             _ => (None, None),
         };
         let is_instant = it.flags.get() & O_NONBLOCK != 0 || flags & DO_NOT_WAIT != 0;
-        Ok((if is_instant { Some(Duration::ZERO) } else { limit }, console))
+        Ok((
+            if is_instant {
+                Some(Duration::ZERO)
+            } else {
+                limit
+            },
+            console,
+        ))
     })
 }
 
 /// Repeats `step`, which is told how much is done, until all is done if that is wanted, or else anything.
-fn advance(limit: Option<Duration>, all: Option<usize>, step: &mut dyn FnMut(usize) -> Result<usize>) -> Result<usize> {
+fn advance(
+    limit: Option<Duration>,
+    all: Option<usize>,
+    step: &mut dyn FnMut(usize) -> Result<usize>,
+) -> Result<usize> {
     let (wait, mut done) = (Wait::restarting(limit), 0);
     loop {
         match wait.until(&mut || step(done)) {
@@ -100,7 +121,11 @@ pub unsafe fn receive(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result
         Some(_) => Err(EBADF),
         None => {
             let all = (flags & (WAIT_FOR_ALL | PEEK) == WAIT_FOR_ALL).then_some(into.len());
-            advance(limit, all, &mut |done| with(descriptor, |it| it.object.read(&mut into[done..], flags & PEEK != 0)))
+            advance(limit, all, &mut |done| {
+                with(descriptor, |it| {
+                    it.object.read(&mut into[done..], flags & PEEK != 0)
+                })
+            })
         }
     };
     // SAFETY: The caller's promise.
@@ -131,10 +156,16 @@ pub unsafe fn send(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result<us
             (Some(0), _) => return Err(EBADF),
             (Some(first), _) => return Ok(console::write(first, pieces)),
             (None, [piece]) => array(piece.0, piece.1).into(),
-            (None, _) => pieces.iter().flat_map(|it| array(it.0, it.1)).copied().collect(),
+            (None, _) => pieces
+                .iter()
+                .flat_map(|it| array(it.0, it.1))
+                .copied()
+                .collect(),
         }
     };
-    let result = advance(limit, Some(bytes.len()), &mut |done| with(descriptor, |it| it.object.write(&bytes[done..])));
+    let result = advance(limit, Some(bytes.len()), &mut |done| {
+        with(descriptor, |it| it.object.write(&bytes[done..]))
+    });
     if result == Err(EPIPE) && flags & NO_SIGNAL == 0 {
         raise(SIGPIPE as c_int);
     }

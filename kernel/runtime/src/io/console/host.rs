@@ -8,7 +8,9 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use core::sync::atomic::{AtomicU32, AtomicU64};
 use core::time::Duration;
 
-use landingpad_wire::files::{MOST_IN_MEMORY, MOST_ON_LINE, Outcome, Request, SIGNATURE, Sieve, way};
+use landingpad_wire::files::{
+    MOST_IN_MEMORY, MOST_ON_LINE, Outcome, Request, SIGNATURE, Sieve, way,
+};
 
 use super::receive;
 use crate::arch::cpu;
@@ -67,15 +69,30 @@ fn next_tag() -> u32 {
 /// A program that went on without its files might pass its tests having checked nothing.
 fn check(deadline: Instant) {
     if Instant::now() >= deadline {
-        end::abort(format_args!("the host has not answered about a file in 60 s"));
+        end::abort(format_args!(
+            "the host has not answered about a file in 60 s"
+        ));
     }
 }
 
 /// Fetches one piece, and returns its length, and the length that was asked for.
-fn through_memory(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<(usize, usize), u32> {
+fn through_memory(
+    question: Arguments<'_>,
+    offset: u64,
+    into: &mut [u8],
+) -> Result<(usize, usize), u32> {
     let (tag, size) = (next_tag(), into.len().min(MOST_IN_MEMORY));
-    let places = [into.as_mut_ptr().expose_provenance(), OUTCOME.as_ptr().expose_provenance()];
-    let request = Request { tag, offset, size: size as u64, places: places.map(|it| it as u64), question };
+    let places = [
+        into.as_mut_ptr().expose_provenance(),
+        OUTCOME.as_ptr().expose_provenance(),
+    ];
+    let request = Request {
+        tag,
+        offset,
+        size: size as u64,
+        places: places.map(|it| it as u64),
+        question,
+    };
     console::event(format_args!("{request}"));
     let deadline = Instant::now() + PATIENCE;
     loop {
@@ -94,7 +111,9 @@ fn with_line<R>(work: impl FnOnce(&mut Sieve, &mut VecDeque<u8>) -> R) -> R {
     let (sieve, input) = &mut *LINE.lock();
     // No FIFO holds more, but an emulator's never runs dry.
     for byte in core::iter::from_fn(receive::from_line).take(16) {
-        sieve.push(byte, &mut |byte| input.extend((input.len() < input.capacity()).then_some(byte)));
+        sieve.push(byte, &mut |byte| {
+            input.extend((input.len() < input.capacity()).then_some(byte))
+        });
     }
     work(sieve, input)
 }
@@ -110,12 +129,23 @@ fn over_line(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<(u
     }
     let (deadline, mut repeat) = (Instant::now() + PATIENCE, REPEAT);
     loop {
-        let (tag, size) = (next_tag(), into.len().min(MOST_ON_LINE >> CAUTION.load(Relaxed)));
-        let request = Request { tag, offset, size: size as u64, places: [0; 2], question };
+        let (tag, size) = (
+            next_tag(),
+            into.len().min(MOST_ON_LINE >> CAUTION.load(Relaxed)),
+        );
+        let request = Request {
+            tag,
+            offset,
+            size: size as u64,
+            places: [0; 2],
+            question,
+        };
         console::event(format_args!("{request}"));
         let (mut heard, mut progress) = (Instant::now(), 0);
         while heard.elapsed() < repeat {
-            let (now, frame, has_input) = with_line(|sieve, input| (sieve.progress(), sieve.take().cloned(), !input.is_empty()));
+            let (now, frame, has_input) = with_line(|sieve, input| {
+                (sieve.progress(), sieve.take().cloned(), !input.is_empty())
+            });
             if core::mem::replace(&mut progress, now) != now {
                 heard = Instant::now();
             }
@@ -145,7 +175,11 @@ fn over_line(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<(u
 
 /// Fills `into` with the answer to `question` from `offset` on, and returns how much of it there was.
 pub fn ask(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<usize, u32> {
-    let fetch = if chosen_way() == way::MEMORY { through_memory } else { over_line };
+    let fetch = if chosen_way() == way::MEMORY {
+        through_memory
+    } else {
+        over_line
+    };
     let mut done = 0;
     while done < into.len() {
         let (len, wanted) = fetch(question, offset + done as u64, &mut into[done..])?;

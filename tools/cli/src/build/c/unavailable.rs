@@ -9,6 +9,9 @@ use object::{Object, ObjectSection, ObjectSymbol};
 /// The C library has a symbol with this prefix for each such call, which is linked only with it.
 const PREFIX: &str = "__landingpad_unavailable_";
 
+/// It has this one for all the calls that take a path.
+const WANTS_FILES: &str = "__landingpad_wants_files";
+
 /// The calls in `elf` that always fail.
 fn calls(elf: &[u8]) -> Vec<&str> {
     let Ok(file) = object::File::parse(elf) else {
@@ -51,6 +54,12 @@ pub fn deny(elf: &[u8], inputs: &[PathBuf]) -> Result<()> {
 
 /// Lists the calls in `elf` that always fail, if there are any.
 pub fn note(elf: &[u8]) {
+    let has = |name| object::File::parse(elf).is_ok_and(|file| file.symbol_by_name(name).is_some());
+    if has(WANTS_FILES) && !has(crate::link::files::SYMBOL) {
+        eprintln!(
+            "note: the program can look for files, and will find none; --files DIR gives it a folder"
+        );
+    }
     let calls = calls(elf);
     if !calls.is_empty() {
         eprintln!(

@@ -15,7 +15,7 @@ use super::{
     CODEGEN_FLAGS, LINK_ARGS, doctests, hosted, on_host, prelude, sysroot, without_prefix,
 };
 use crate::host::process::{output_of, status_of};
-use crate::link::{self, monitor, stack};
+use crate::link::{self, files, monitor, stack};
 use crate::sdk::{self, sources};
 
 /// These turn the compiler's harness, which needs `std`, into an empty one, and boot ours.
@@ -33,9 +33,10 @@ const NO_MAIN_FLAGS: [&str; 3] = [
 ];
 
 /// The crates that every program links and boots through.
-const RUNTIME: [&str; 9] = [
+const RUNTIME: [&str; 10] = [
     "fdt",
     "landingpad",
+    "landingpad_files",
     "landingpad_heap",
     "landingpad_libc",
     "landingpad_platform",
@@ -130,6 +131,8 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         // A test binary is the same on every port.
         if !invocation.is_test() {
             invocation.depend_on_variable(monitor::PORT_VARIABLE)?;
+            invocation.depend_on_variable(files::VARIABLE)?;
+            invocation.depend_on_variable(files::ARCHIVE_VARIABLE)?;
         }
     }
     if status == 0 && has_std {
@@ -197,6 +200,8 @@ fn add_link(command: &mut Command, invocation: &Invocation) -> Result<()> {
     if monitor::is_wanted_by_cargo(invocation.is_test()) {
         command.arg(format!("-Clink-arg={}", monitor::ARGUMENT));
     }
+    let files = files::for_cargo(invocation.is_test() || env::var_os(doctests::FOLDER).is_some());
+    command.args(files.iter().map(|arg| format!("-Clink-arg={arg}")));
     // The script comes last, so that it provides only the symbols that no argument defines.
     let own = invocation.isa().tools.link_flags.iter().copied();
     let arguments = stack.iter().map(String::as_str).chain(own).chain(LINK_ARGS);

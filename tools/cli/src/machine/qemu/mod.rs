@@ -342,6 +342,15 @@ impl Machine for Qemu {
         Ok(())
     }
 
+    fn can_store(&self) -> bool {
+        stub::is_free(&self.args)
+    }
+
+    fn store(&mut self, pieces: &[(u64, &[u8])]) -> Result<()> {
+        let stub = self.running.as_mut().and_then(|it| it.stub.as_mut());
+        stub.context("QEMU's GDB stub is taken")?.store(pieces)
+    }
+
     fn stop(&mut self) -> Result<Box<dyn Stopped + '_>> {
         let stub = self.running.as_mut().and_then(|it| it.stub.as_mut());
         let stub = stub.context("QEMU's GDB stub is taken, by GDB or by semihosting")?;

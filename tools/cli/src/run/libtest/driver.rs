@@ -289,6 +289,7 @@ impl<'a> Driver<'a> {
                 }
                 Some(Piece::Event(Event::Other(words))) if self.tally.hear(&words) => {}
                 Some(Piece::Event(Event::Other(words))) => break News::Words(words),
+                Some(Piece::Event(Event::File(_))) => {}
                 Some(Piece::Event(Event::Exit(status))) => break News::Exited(status),
                 Some(Piece::Event(Event::Damaged(text))) => {
                     sink.output(format!("\nnote: a damaged event: {text:?}\n").as_bytes())?;

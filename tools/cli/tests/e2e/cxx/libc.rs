@@ -53,7 +53,7 @@ fn doctest_reports_as_on_linux() {
 #[test]
 fn what_needs_an_operating_system_is_noted_once_and_fails() {
     let ran = boot(Path::new("tools/cli/tests/cxx/unavailable.c"), &[]);
-    let calls = "(see docs/reference/libc.md): dlopen, fopen, fork, mmap, open, opendir, socket, system, wait\n";
+    let calls = "(see docs/reference/libc.md): dlopen, fork, system, wait\n";
     ran.exits(0).complains(&[calls]);
     assert_eq!(
         ran.stderr.matches("note: with no operating system").count(),
@@ -65,7 +65,7 @@ fn what_needs_an_operating_system_is_noted_once_and_fails() {
                     fork -1 Function not implemented\n\
                     system -1 Function not implemented\n\
                     socket -1 Function not implemented\n\
-                    mmap -1 Function not implemented\n\
+                    mmap -1 Permission denied\n\
                     wait -1 No child processes\n\
                     dlopen 0 Function not implemented\n\
                     lseek -1 Illegal seek\n\

@@ -23,6 +23,11 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// QEMU puts an Image at a multiple of this.
 const ALIGNMENT: u64 = 2 << 20;
 
+/// A packet may have 4,096 characters, and each byte takes two.
+const PACKET_BYTES: usize = 2016;
+/// How many packets are sent before their replies are read, which must fit the socket meanwhile.
+const BATCH: usize = 32;
+
 pub struct Stub(BufReader<UnixStream>, &'static Isa);
 
 /// Whether `args` leave the stub to us. There is only one, and semihosting would call through it.
@@ -70,6 +75,27 @@ impl Stub {
         Ok(())
     }
 
+    /// Stops the guest, writes each of `pieces` at its address, and lets the guest go on.
+    pub fn store(&mut self, pieces: &[(u64, &[u8])]) -> Result<()> {
+        self.interrupt()?;
+        let packets = pieces.iter().flat_map(|&(address, bytes)| {
+            (bytes.chunks(PACKET_BYTES).enumerate()).map(move |(index, part)| {
+                (address.wrapping_add((index * PACKET_BYTES) as u64), part)
+            })
+        });
+        for batch in packets.collect::<Vec<_>>().chunks(BATCH) {
+            let write = |&(address, part): &(u64, &[u8])| write_packet(address, part);
+            (self.0.get_mut()).write_all(&batch.iter().map(write).collect::<Vec<_>>().concat())?;
+            for (address, _) in batch {
+                ensure!(
+                    self.receive()? == "OK",
+                    "the program has no memory at {address:#x}"
+                );
+            }
+        }
+        Ok(self.send("c")?)
+    }
+
     fn send(&mut self, packet: &str) -> io::Result<()> {
         let sum = packet.bytes().fold(0, u8::wrapping_add);
         self.0
@@ -94,6 +120,27 @@ impl Stub {
         self.send(packet)?;
         self.receive()
     }
+}
+
+/// The packet that writes `bytes` at `address`.
+fn write_packet(address: u64, bytes: &[u8]) -> Vec<u8> {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let mut packet = format!("$M{address:x},{:x}:", bytes.len()).into_bytes();
+    let mut sum = packet[1..].iter().fold(0, |sum, &it| sum + usize::from(it));
+    let mut at = packet.len();
+    packet.resize(at + 2 * bytes.len(), 0);
+    // Megabytes pass through here, and this form is quick in a debug build too.
+    let (digits, mut rest) = (&mut packet[..], bytes);
+    while let [byte, after @ ..] = rest {
+        (digits[at], digits[at + 1]) = (DIGITS[*byte as usize >> 4], DIGITS[*byte as usize & 15]);
+        (sum, at, rest) = (
+            sum + digits[at] as usize + digits[at + 1] as usize,
+            at + 2,
+            after,
+        );
+    }
+    packet.extend(format!("#{:02x}", sum as u8).bytes());
+    packet
 }
 
 /// The bytes in a reply, unless it is an error, which has an odd length.
