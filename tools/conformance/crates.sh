@@ -19,20 +19,6 @@ CRATES=(
     'base64ct 1.8.3 --all-features' # With proptest.
 )
 
-# Has Cargo fetch the crate $1 of version $2, and prints the folder of a copy.
-fetch() {
-    local copy=$WORK/$1-$2 asker=$WORK/asker manifest
-    if [[ ! -e $copy ]]; then
-        mkdir -p "$asker"
-        printf '[package]\nname = "asker"\nedition = "2024"\n[lib]\npath = "none.rs"\n[workspace]\n[dependencies]\n%s = "=%s"\n' \
-            "$1" "$2" >"$asker/Cargo.toml"
-        manifest=$(cargo metadata --quiet --format-version 1 --manifest-path "$asker/Cargo.toml" |
-            grep -o "\"manifest_path\":\"[^\"]*/$1-$2/Cargo.toml" | cut -d'"' -f4) || exit
-        cp -R "${manifest%/*}" "$copy"
-    fi
-    echo "$copy"
-}
-
 # Starts an emulated board that holds the serial loader, at the far end of the pty $PORT.
 start_loader_board() {
     "$LANDINGPAD" build --loader -o "$WORK/loader" >&2

@@ -8,6 +8,20 @@ RUSTUP_TOOLCHAIN=$(rustc --print sysroot)
 export RUSTUP_TOOLCHAIN
 failed=''
 
+# Has Cargo fetch the crate $1 of version $2, and prints the folder of a copy.
+fetch() {
+    local copy=$WORK/$1-$2 asker=$WORK/asker manifest
+    if [[ ! -e $copy ]]; then
+        mkdir -p "$asker"
+        printf '[package]\nname = "asker"\nedition = "2024"\n[lib]\npath = "none.rs"\n[workspace]\n[dependencies]\n%s = "=%s"\n' \
+            "$1" "$2" >"$asker/Cargo.toml"
+        manifest=$(cargo metadata --quiet --format-version 1 --manifest-path "$asker/Cargo.toml" |
+            grep -o "\"manifest_path\":\"[^\"]*/$1-$2/Cargo.toml" | cut -d'"' -f4) || exit
+        cp -R "${manifest%/*}" "$copy"
+    fi
+    echo "$copy"
+}
+
 # Runs a command into the log $1. A failing test is no error here, but no result at all is.
 logged() {
     "${@:2}" >"$1" 2>"$1.errors" </dev/null || true

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use landingpad_wire::coverage::{Function, Gcc, gcc_release};
 
 const MAGIC: u32 = u32::from_be_bytes(*b"gcda");
@@ -76,6 +76,19 @@ impl Object {
         gcc_release(self.version)
     }
 
+    /// The compiler's notes, which say what each counter stands for.
+    pub fn notes(&self) -> Result<Vec<u8>> {
+        let path = self.data.with_extension("gcno");
+        let (name, cure) = (path.display(), "build the program again");
+        let notes = fs::read(&path)
+            .with_context(|| format!("cannot read {name}, which the compiler wrote; {cure}"))?;
+        ensure!(
+            notes.get(8..12) == Some(&self.stamp.to_le_bytes()),
+            "{name} is from a later compilation than the program; {cure}"
+        );
+        Ok(notes)
+    }
+
     /// Where its counters are.
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         (self.functions.iter()).map(|it| it.counters..it.counters + 8 * it.count)
@@ -115,8 +128,8 @@ impl Object {
 
     /// Adds the counts to the data file, as a program on a host does.
     pub fn add_to_file(&self, count: impl Fn(u64) -> u64) -> Result<()> {
-        // The program may have been built on another computer.
-        if !fs::exists(self.data.with_extension("gcno")).unwrap_or(false) {
+        // The program may have been built on another computer, or its source compiled again.
+        if self.notes().is_err() {
             return Ok(());
         }
         let add = || {

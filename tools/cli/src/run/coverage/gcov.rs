@@ -104,10 +104,7 @@ pub(super) fn lines(objects: &[Object], count: impl Fn(u64) -> u64, isa: &Isa) -
         let (_, tool) = tools.iter().find(|it| it.0 == kind).expect("it is there");
         // The data file beside the notes may hold other runs, so the tool is shown copies.
         let (scratch, notes) = (Scratch::new()?, object.data.with_extension("gcno"));
-        fs::copy(&notes, scratch.path().join("a.gcno")).with_context(|| {
-            let notes = notes.display();
-            format!("cannot read {notes}, which the compiler wrote; build the program again")
-        })?;
+        fs::write(scratch.path().join("a.gcno"), object.notes()?)?;
         fs::write(scratch.path().join("a.gcda"), object.contents(&count, &[]))?;
         let mut tool = Command::new(tool);
         tool.current_dir(scratch.path());

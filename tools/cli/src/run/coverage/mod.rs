@@ -9,6 +9,7 @@ mod sources;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::{env, mem};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -45,19 +46,19 @@ pub struct Tally<'a> {
     program: &'a Program,
     boot: Option<Boot>,
     /// By the names of their data files.
-    objects: BTreeMap<std::path::PathBuf, Object>,
+    objects: BTreeMap<PathBuf, Object>,
     total: Counts,
 }
 
-/// Whether `program` counts its lines. Without its ELF that cannot be told, and it is taken to.
+/// Whether the ELF of `program` shows that it counts its lines.
 fn has_counters(program: &Program) -> bool {
     let starts = ["__landingpad_coverage", "__gcov_init", "llvm_gcov_init"];
-    program.elf.is_none() || starts.iter().any(|name| program.has_symbol(name))
+    starts.iter().any(|name| program.has_symbol(name))
 }
 
 /// Fails if the coverage of `program` cannot be measured, as far as that shows before it has run.
 pub fn check(program: &Program) -> Result<()> {
-    ensure!(has_counters(program), NO_COUNTERS);
+    ensure!(program.elf.is_none() || has_counters(program), NO_COUNTERS);
     match Tally::new(program).rust() {
         Some(_) => counters::tools().map(drop),
         None => Ok(()),
@@ -178,7 +179,10 @@ impl<'a> Tally<'a> {
             lines.merge_lossy(rust::lines(elf, &counters.profile(count))?);
         } else if objects.is_empty() && !total.is_empty() {
             bail!("coverage of Rust needs the ELF beside the Image");
-        } else if !has_counters(self.program) && env::var_os("CARGO").is_none() {
+        } else if objects.is_empty()
+            && !has_counters(self.program)
+            && env::var_os("CARGO").is_none()
+        {
             // Under Cargo it is a doctest that calls nothing of its crate.
             eprintln!("landingpad: {NO_COUNTERS}");
         }

@@ -12,6 +12,8 @@ fn the_machine_that_runs_the_tests_is_in_order() {
         "ok       Rust",
         "ok       QEMU",
         "ok       C and C++",
+        "ok       Rust coverage",
+        "ok       C coverage",
         "ok       Pi firmware",
     ]);
 }

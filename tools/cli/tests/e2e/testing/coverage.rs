@@ -6,8 +6,10 @@ use std::process::Command;
 
 use lcov::Report;
 use lcov::report::section::line;
+use rustix::process::Signal;
 
 use crate::support::cable::loader_board;
+use crate::support::job::Job;
 use crate::support::project::{Home, Project};
 use crate::support::{landingpad, root, run};
 
@@ -52,13 +54,17 @@ fn the_lines_of_cpp_are_counted_however_the_program_ends() {
         };
         let mut build = in_folder(&format!("build -o image --board {board} --cxx {compiler}"));
         run(build.arg(source()).env("LANDINGPAD_COVERAGE", &report)).exits(0);
-        for (ending, status) in [("exit", 0), ("fault", 134), ("hang --timeout 3", 124)] {
-            let arguments = format!("run image --coverage lcov.info --append {ending}");
-            run(&mut in_folder(&arguments))
+        let ending = |how| in_folder(&format!("run image --coverage lcov.info --append {how}"));
+        for (how, status) in [("exit", 0), ("fault", 134)] {
+            run(&mut ending(how))
                 .exits(status)
                 .complains(&["covered.cpp\n", "total\nwrote lcov.info"]);
             assert_counts(&report, &["covered.cpp"], 1);
         }
+        let mut job = Job::start(&mut ending("hang"));
+        job.until("hanging");
+        job.interrupt(Signal::INT).complains(&["interrupted"]);
+        assert_counts(&report, &["covered.cpp"], 1);
     }
     run(Command::new("genhtml").arg(&report).current_dir(&folder))
         .exits(0)

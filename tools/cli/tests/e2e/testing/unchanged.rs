@@ -242,6 +242,27 @@ fn the_runtime_in_use_stays_as_it_is_when_another_job_builds_it_again() {
 }
 
 #[test]
+fn a_newer_release_is_tried_and_its_failure_names_those_that_work() {
+    let project = library(5);
+    let (mock, real) = (project.folder.join("mock"), env!("CARGO"));
+    project.write("mock/lib/rustlib/src/rust/library/core/lib.rs", "");
+    let rustc = "[ $1 = -V ] && echo 'rustc 1.999.0 (abc 2140-01-01)' || echo \"${0%/bin/*}\"";
+    let cargo =
+        format!("[ $1 = metadata ] && exec '{real}' \"$@\"; echo 'error: gone' >&2; exit 1");
+    for (name, script) in [("bin/rustc", rustc), ("bin/cargo", &cargo)] {
+        project.write(&format!("mock/{name}"), &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(mock.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let ran = run(test(&project, "--lib").env("RUSTC", mock.join("bin/rustc")));
+    ran.exits(125).complains(&[
+        "Rust 1.999.0 cannot build the runtime",
+        "works with Rust 1.95 and 1.96",
+        "error: gone",
+    ]);
+    assert_eq!(ran.stderr.matches("works with").count(), 1);
+}
+
+#[test]
 fn our_toolchain_is_selected_or_the_command_for_it_is_given() {
     let project = library(2);
     project.write("rust-toolchain.toml", "[toolchain]\nchannel = '1.60.0'\n");
