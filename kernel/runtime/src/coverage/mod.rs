@@ -22,7 +22,9 @@ use crate::report::{console, end};
 #[derive(Clone, Copy)]
 enum Compiler {
     Rust,
+    #[cfg(any(feature = "cxx", feature = "std"))]
     Gcc,
+    #[cfg(any(feature = "cxx", feature = "std"))]
     Clang,
 }
 
