@@ -37,10 +37,17 @@ counts() {
     awk '/^test result/ { p += $4; f += $6; i += $8 } END { print p " passed, " f " failed, " i " ignored" }' "$1"
 }
 
-# Compares Linux's log $2 with our log $3, test by test. $1 names the run.
+# Compares Linux's log $2 with our log $3, test by test. $1 names the run. Any further arguments
+# are the tests that pass on Linux and must fail here.
 compare() {
     echo "$SUITE: $1: $(counts "$3"); on Linux: $(counts "$2")"
-    diff <(verdicts "$2") <(verdicts "$3") || failed+=" $1,"
+    local expected test
+    expected=$(verdicts "$2")
+    for test in "${@:4}"; do
+        grep -qxF "ok $test" <<<"$expected" || die "Linux does not pass $test"
+        expected=$(grep -vxF "ok $test" <<<"$expected"; echo "FAILED $test")
+    done
+    diff <(sort <<<"$expected") <(verdicts "$3") || failed+=" $1,"
 }
 
 conclude() {
