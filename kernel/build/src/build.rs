@@ -94,6 +94,8 @@ impl Build {
             let mut build = base(&compiler);
             build.files(&files).flag(language.flag()).flag("-MD");
             build.flags(flags.iter().filter(|flag| language.takes(flag)));
+            let ours = env::var_os("DEP_LANDINGPAD_INCLUDE");
+            build.flags(ours.and_then(|ours| compiler.coverage_specs(language, ours.as_ref())));
             let compiled = build.try_compile_intermediates();
             let compiled = compiled.map_err(|error| error.to_string())?;
             for (source, object) in files.iter().zip(&compiled) {

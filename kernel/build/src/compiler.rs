@@ -154,6 +154,14 @@ impl Compiler {
             .chain(self.has_probes.then_some(PROBES))
     }
 
+    /// The flag with which `--coverage` counts the lines of `language` rightly, if it needs one. The
+    /// file that it names is among our `headers`.
+    pub fn coverage_specs(&self, language: Language, headers: &Path) -> Option<OsString> {
+        let mut flag = OsString::from("-specs=");
+        flag.push(headers.join("coverage.specs"));
+        (language == Language::C && self.target_flag.is_none()).then_some(flag)
+    }
+
     /// A command that makes the one ordinary `object` of the objects that are added to it, of which
     /// some are from GCC's `-flto`. Each function keeps the flags that it was first compiled with.
     pub fn finish_lto(&self, object: &Path) -> Command {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 static volatile int sink;
+extern "C" int first_digit(int);
 
 template <class Number> Number twice(Number number) {
     return 2 * number; // runs 2
@@ -40,6 +41,7 @@ int main(int words, char **word) {
     count();
     other.join();
     step();
+    first_digit(7);
     try {
         if (twice(1.5) > 2) throw std::runtime_error("caught");
         never(); // runs 0

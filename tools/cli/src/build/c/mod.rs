@@ -142,6 +142,7 @@ pub fn build(
             .arg(&input)
             .arg("-o")
             .arg(&object);
+        job.args(compiler.coverage_specs(language, &crate::sdk::include_dir()?));
         jobs.push((input, job));
         to_link.push(object.into());
     }

@@ -53,18 +53,21 @@ fn the_lines_of_cpp_are_counted_however_the_program_ends() {
             command
         };
         let mut build = in_folder(&format!("build -o image --board {board} --cxx {compiler}"));
-        run(build.arg(source()).env("LANDINGPAD_COVERAGE", &report)).exits(0);
+        run(build
+            .args([source(), source().with_extension("c")])
+            .env("LANDINGPAD_COVERAGE", &report))
+        .exits(0);
         let ending = |how| in_folder(&format!("run image --coverage lcov.info --append {how}"));
         for (how, status) in [("exit", 0), ("fault", 134)] {
             run(&mut ending(how))
                 .exits(status)
                 .complains(&["covered.cpp\n", "total\nwrote lcov.info"]);
-            assert_counts(&report, &["covered.cpp"], 1);
+            assert_counts(&report, &["covered.c", "covered.cpp"], 1);
         }
         let mut job = Job::start(&mut ending("hang"));
         job.until("hanging");
         job.interrupt(Signal::INT).complains(&["interrupted"]);
-        assert_counts(&report, &["covered.cpp"], 1);
+        assert_counts(&report, &["covered.c", "covered.cpp"], 1);
     }
     run(Command::new("genhtml").arg(&report).current_dir(&folder))
         .exits(0)
@@ -75,6 +78,7 @@ fn the_lines_of_cpp_are_counted_however_the_program_ends() {
 fn a_projects_own_flag_works_under_ctest_as_on_a_host() {
     let project = Home::new().enter("own-flag");
     project.write("covered.cpp", &fs::read_to_string(source()).unwrap());
+    project.edit("covered.cpp", "first_digit(7);", "");
     project.write(
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.20)\nproject(covered CXX)\nenable_testing()\n\
@@ -94,7 +98,7 @@ fn a_projects_own_flag_works_under_ctest_as_on_a_host() {
     run(&mut ctest).exits(0);
     let data = "build/CMakeFiles/covered.dir/covered.cpp.gcda";
     let ran = run(command("aarch64-linux-gnu-gcov --stdout").arg(data));
-    ran.prints(&["#####:   21:    sink = fork", " 2:   47:        sink = 2;"]);
+    ran.prints(&["#####:   22:    sink = fork", " 2:   49:        sink = 2;"]);
 
     // Its two threads may lose each other's counts, without the flag that the toolchain file adds.
     project.edit("covered.cpp", "// runs 10000", "");
