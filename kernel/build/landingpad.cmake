@@ -10,6 +10,7 @@
 #   -DLANDINGPAD_UNWINDER=NAME   as `landingpad build --unwinder`
 #   -DLANDINGPAD_HEAP_CHECKS=ON  or OFF; without it, a build of the type Debug has them
 #   -DLANDINGPAD_COVERAGE=ON     adds counters; LANDINGPAD_COVERAGE=FILE then has CTest write LCOV
+#   -DLANDINGPAD_SANITIZE=address,undefined   or the variable of that name, when CMake first runs
 #   -DLANDINGPAD_BOARD=virt-riscv64   as `build --board`; a name with riscv64 in it builds for RISC-V
 #   -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 
@@ -17,9 +18,11 @@ set(CMAKE_SYSTEM_NAME Generic)
 if(NOT LANDINGPAD_BOARD OR NOT LANDINGPAD_BOARD MATCHES "riscv64")
     set(CMAKE_SYSTEM_PROCESSOR aarch64)
     set(landingpad_flags " -mfix-cortex-a53-835769")
+    set(landingpad_shadow 0x200000000000)
 else()
     set(CMAKE_SYSTEM_PROCESSOR riscv64)
     set(landingpad_flags "")
+    set(landingpad_shadow 0xffffffc000000000)
 endif()
 
 find_program(LANDINGPAD landingpad REQUIRED)
@@ -44,6 +47,9 @@ if(CMAKE_GENERATOR MATCHES "Ninja")
 endif()
 get_property(landingpad_is_check GLOBAL PROPERTY IN_TRY_COMPILE)
 
+set(LANDINGPAD_SANITIZE "$ENV{LANDINGPAD_SANITIZE}" CACHE STRING "The sanitizers: address, undefined or both")
+string(REPLACE ";" "," landingpad_sanitizers "${LANDINGPAD_SANITIZE}")
+
 foreach(language C CXX)
     set(CMAKE_${language}_STANDARD_INCLUDE_DIRECTORIES "${landingpad_headers}")
     set(CMAKE_${language}_COMPILER_TARGET ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
@@ -65,6 +71,14 @@ foreach(language C CXX)
     set(landingpad_link "\"${LANDINGPAD}\" build --cxx \"${CMAKE_${language}_COMPILER}\"")
     if(LANDINGPAD_HEAP_CHECKS OR (NOT DEFINED LANDINGPAD_HEAP_CHECKS AND CMAKE_BUILD_TYPE STREQUAL "Debug"))
         string(APPEND landingpad_link " --heap-checks on")
+    endif()
+    # These say where the shadow is. They do nothing without -fsanitize=address, which a project may add itself.
+    add_compile_options(
+        "$<$<COMPILE_LANG_AND_ID:${language},GNU>:-specs=${landingpad_headers}/sanitize-${CMAKE_SYSTEM_PROCESSOR}.specs>"
+        "$<$<COMPILE_LANG_AND_ID:${language},Clang>:SHELL:-mllvm -asan-kernel -mllvm -asan-mapping-offset=${landingpad_shadow}>")
+    if(landingpad_sanitizers)
+        add_compile_options("$<$<COMPILE_LANGUAGE:${language}>:-fsanitize=${landingpad_sanitizers};-fno-omit-frame-pointer>")
+        string(APPEND landingpad_link " --sanitize ${landingpad_sanitizers}")
     endif()
     if(LANDINGPAD_BOARD)
         string(APPEND landingpad_link " --board \"${LANDINGPAD_BOARD}\"")

@@ -2,6 +2,7 @@
 # GCC's own run tests of exceptions and RTTI. Each one that passes on emulated Linux must pass here.
 #
 # With ISA=riscv64 it tests RISC-V. With STAGE=linux it only compiles them, and takes Linux's verdicts.
+# With LANDINGPAD_SANITIZE they are compiled again, with those sanitizers.
 # shellcheck source=tools/conformance/support/common.sh
 source tools/conformance/support/common.sh
 
@@ -33,15 +34,20 @@ directive() {
         s/^[^\"]*\"([^\"]*)\".*/\1/p }" "$TESTS/$1" | tr '\n' ' ' && echo
 }
 
-# Compiles the test $1 to $2.o, runs it on Linux, and prints the verdict.
-try_on_linux() {
+# Compiles the test $1 to the object $2, with any further flags.
+compile() {
     local flags sources standard=14
     read -ra flags < <(directive "$1" '(additional-)?options' | sed 's/-Wl,[^ ]*//g')
     read -ra sources < <(directive "$1" additional-sources)
     # Many have exception specifications, which C++17 took away. A few are only for C++98.
     ! grep -q 'dg-do run { target { ! c++11' "$TESTS/$1" || standard=98
-    if ! (cd "$TESTS/${1%/*}" &&
-        "${CXX[@]}" -w -std=gnu++$standard "${flags[@]}" -r -nostdlib "${1##*/}" "${sources[@]}" -o "$2.o") ||
+    (cd "$TESTS/${1%/*}" &&
+        "${CXX[@]}" -w -std=gnu++$standard "${flags[@]}" "${@:3}" -r -nostdlib "${1##*/}" "${sources[@]}" -o "$2")
+}
+
+# Compiles the test $1 to $2.o, runs it on Linux, and prints the verdict.
+try_on_linux() {
+    if ! compile "$1" "$2.o" ||
         ! "${CXX[@]}" -pthread "$2.o" -o "$scratch/linux"; then
         echo unbuilt
     elif ! (cd "$scratch" && timeout 120 "qemu-$ISA" -L "$SYSROOT" linux </dev/null >&2); then
@@ -60,6 +66,10 @@ while read -r test; do
     [[ -s $stem.linux ]] || try_on_linux "$test" "$stem" >"$stem.linux" 2>/dev/null
     [[ $(<"$stem.linux") == passes && ${STAGE:-} != linux ]] || continue
     count=$((count + 1))
+    if [[ -n ${LANDINGPAD_SANITIZE:-} ]]; then
+        stem+=-sanitized
+        compile "$test" "$stem.o" -g "-fsanitize=$LANDINGPAD_SANITIZE" "-specs=$("$LANDINGPAD" include-dir)/sanitize-$ISA.specs"
+    fi
     if ! "$LANDINGPAD" run "$stem.o" --board "$BOARD" --timeout 120 </dev/null >"$stem.log" 2>&1; then
         say "$test fails: see $stem.log"
         failed=$((failed + 1))

@@ -6,6 +6,7 @@ use std::{env, fs, process};
 
 use crate::compiler::{self, COMPILER_VARIABLE, Compiler, FLAGS_VARIABLE, Language};
 use crate::depfile;
+use crate::sanitize::{self, Sanitizers};
 
 /// Sources to compile, and the flags for them. Optimisation and debug information follow Cargo's
 /// profile.
@@ -70,8 +71,9 @@ impl Build {
             let here = env::current_dir().map_err(|error| error.to_string())?;
             sources = sources.iter().map(|file| here.join(file)).collect();
         }
-        if let Some(headers) = env::var_os("DEP_LANDINGPAD_INCLUDE") {
-            flags.extend(["-isystem".into(), headers]);
+        let headers = env::var_os("DEP_LANDINGPAD_INCLUDE");
+        if let Some(headers) = &headers {
+            flags.extend(["-isystem".into(), headers.clone()]);
         }
         for flag in compiler::split_flags(&env::var(FLAGS_VARIABLE).unwrap_or_default())? {
             match compiler::linker_arguments(&flag) {
@@ -81,6 +83,10 @@ impl Build {
                 None => flags.push(flag.into()),
             }
         }
+
+        println!("cargo::rerun-if-env-changed={}", sanitize::VARIABLE);
+        let headers = PathBuf::from(headers.unwrap_or_default());
+        Sanitizers::from_env()?.add_to(&mut flags, &compiler, &headers);
 
         let mut objects = Vec::new();
         for language in [Language::C, Language::Cxx, Language::Assembly] {
@@ -111,7 +117,7 @@ impl Build {
         let is_lto = |flag: &OsString| flag.as_encoded_bytes().starts_with(b"-flto");
         // The linker reads Clang's intermediate code itself.
         if compiler.target_flag.is_none() && flags.iter().any(is_lto) {
-            objects = vec![finish_lto(&compiler, &objects, name)?];
+            objects = vec![finish_lto(&compiler, &flags, &objects, name)?];
         }
         if !compiler.has_probes {
             objects.extend(ask_for_wide_gaps(&compiler)?);
@@ -184,9 +190,18 @@ fn ask_for_wide_gaps(compiler: &Compiler) -> Result<Vec<PathBuf>, String> {
         .map_err(|error| error.to_string())
 }
 
-fn finish_lto(compiler: &Compiler, objects: &[PathBuf], name: &str) -> Result<PathBuf, String> {
+fn finish_lto(
+    compiler: &Compiler,
+    flags: &[OsString],
+    objects: &[PathBuf],
+    name: &str,
+) -> Result<PathBuf, String> {
     let object = out_dir()?.join(format!("{name}.lto.o"));
-    let output = compiler.finish_lto(&object).args(objects).output();
+    let mut command = compiler.finish_lto(&object);
+    let output = command
+        .args(sanitize::flags_among(flags))
+        .args(objects)
+        .output();
     let output = output.map_err(|error| format!("cannot run the C++ compiler: {error}"))?;
     match output.status.success() {
         true => Ok(object),

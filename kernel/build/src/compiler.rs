@@ -88,7 +88,7 @@ pub struct Compiler {
     pub target_flag: Option<String>,
     /// Whether it can make a large frame touch each of its pages.
     pub has_probes: bool,
-    isa: &'static Isa,
+    pub(crate) isa: &'static Isa,
 }
 
 impl Compiler {

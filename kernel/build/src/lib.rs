@@ -18,7 +18,7 @@
 //! The compiler is `$LANDINGPAD_CXX`, or else the target's: `aarch64-linux-gnu-g++` or
 //! `riscv64-linux-gnu-g++`. The words of
 //! `$LANDINGPAD_CXXFLAGS` follow all other flags. `landingpad` sets the two from `--cxx` and
-//! `--cxxflags`.
+//! `--cxxflags`. `$LANDINGPAD_SANITIZE` turns the sanitizers on, and so does a `-fsanitize=` among the flags.
 
 #![forbid(unsafe_code)]
 
@@ -27,6 +27,8 @@ mod build;
 pub mod compiler;
 #[doc(hidden)]
 pub mod depfile;
+#[doc(hidden)]
+pub mod sanitize;
 
 pub use build::Build;
 #[doc(hidden)]

@@ -75,6 +75,10 @@ fn after_mmu() -> ! {
     };
     // SAFETY: This is the only call, and nothing else uses the RAM that the platform leaves free.
     unsafe { heap::init(tables::usable(platform::get())) };
+    #[cfg(heap_checks)]
+    if let Some(watcher) = crate::memory::watcher::get() {
+        (watcher.start)();
+    }
     init_tls();
     cfg_select! {
         feature = "std" => crate::ffi::start::run(),

@@ -52,7 +52,12 @@
     thread_local
 )]
 #![cfg_attr(
-    any(feature = "cxx", feature = "std", feature = "unwinder-libgcc"),
+    any(
+        heap_checks,
+        feature = "cxx",
+        feature = "std",
+        feature = "unwinder-libgcc"
+    ),
     feature(linkage)
 )]
 #![cfg_attr(feature = "cxx", feature(link_arg_attribute))]

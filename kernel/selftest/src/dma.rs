@@ -153,7 +153,7 @@ fn coherent_memory_leaves_no_old_line_in_the_cache() {
     let cached = memory.bus_address() as usize + MIDDLE;
     drop(memory);
     // SAFETY: The heap is mapped to its physical addresses, and nothing owns or uses this word.
-    let word = unsafe { core::ptr::with_exposed_provenance::<u64>(cached).read_volatile() };
+    let word = unsafe { crate::arch::peek(cached) };
     // The heap's checks fill a freed block, but not with the zeroes that the cache once held.
     assert_ne!(word, 0);
 }

@@ -53,3 +53,18 @@ compare() {
 conclude() {
     [[ -z $failed ]] || die "the verdicts are not Linux's in:${failed%,} (the logs are in $WORK)"
 }
+
+# Starts an emulated board that holds the serial loader, at the far end of the pty $PORT.
+# shellcheck disable=SC2034  # The suites use it.
+start_loader_board() {
+    "$LANDINGPAD" build --loader -o "$WORK/loader" >&2
+    : >"$WORK/qemu.log"
+    qemu-system-aarch64 -machine virt -cpu cortex-a72 -smp 4 -m 1G -nic none -display none \
+        -monitor none -serial pty -kernel "$WORK/loader" >"$WORK/qemu.log" 2>&1 &
+    qemu=$!
+    trap 'kill $qemu' EXIT
+    until PORT=$(grep -o '/dev/pts/[0-9]*' "$WORK/qemu.log"); do
+        kill -0 $qemu || die "$(<"$WORK/qemu.log")"
+        sleep 0.1
+    done
+}

@@ -6,7 +6,7 @@
 
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
-use core::slice;
+use core::{iter, slice};
 
 use crate::block::Block;
 use crate::{GRANULE, Heap};
@@ -79,6 +79,19 @@ impl Misuse {
             freed: [0; _],
         }
     }
+}
+
+/// An allocation that is live, or freed and still kept.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Allocation {
+    /// Its address.
+    pub address: usize,
+    /// Its size.
+    pub size: usize,
+    /// Where it was allocated.
+    pub allocated: Place,
+    /// Where it was freed, or zeros.
+    pub freed: Place,
 }
 
 /// The offset of the first of `len` bytes at `start` that is not `byte`.
@@ -321,6 +334,29 @@ impl Checks {
             }
         }
         lost
+    }
+
+    /// The allocation that holds `address`, or else the one that is nearest to it.
+    pub fn nearest(&self, address: usize) -> Option<Allocation> {
+        let list = |oldest: *mut Record, state| {
+            // SAFETY: The link is ours, or from a record that is whole.
+            let whole = move |record: *mut Record| {
+                unsafe { record.as_ref() }.filter(|it| it.seal == it.seal(state))
+            };
+            iter::successors(whole(oldest), move |record| whole(record.newer))
+        };
+        let start = |record: &Record| ptr::from_ref(record).addr() + Self::FRONT;
+        let all = list(self.oldest_live, LIVE).chain(list(self.oldest_freed, FREED));
+        let record = all.min_by_key(|record| {
+            let start = start(record);
+            address.abs_diff(address.clamp(start, start + record.size))
+        })?;
+        Some(Allocation {
+            address: start(record),
+            size: record.size,
+            allocated: record.allocated,
+            freed: record.freed,
+        })
     }
 
     /// The bytes of freed allocations that the heap still counts as used.

@@ -123,3 +123,21 @@ fn a_write_after_free_is_found_before_the_memory_is_used_again() {
     let large = rig.allocate(100_000, 8, 3);
     assert_eq!(rig.free(large, 4), Some((Fault::WriteAfterFree(99), 1, 2)));
 }
+
+#[test]
+fn the_nearest_allocation_is_found_whether_it_is_live_or_freed() {
+    let mut rig = Rig::new();
+    assert_eq!(rig.checks.nearest(0), None);
+    let pointers = [1, 2, 3].map(|place| rig.allocate(40, 16, place));
+    rig.free(pointers[1], 4);
+    for (pointer, places) in pointers.into_iter().zip([(1, 0), (2, 4), (3, 0)]) {
+        for offset in [-100, 0, 39, 140] {
+            let found = rig
+                .checks
+                .nearest(pointer.wrapping_offset(offset).addr())
+                .unwrap();
+            assert_eq!((found.address, found.size), (pointer.addr(), 40));
+            assert_eq!((found.allocated[0], found.freed[0]), places);
+        }
+    }
+}

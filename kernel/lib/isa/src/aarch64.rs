@@ -14,6 +14,8 @@ pub const AARCH64: Isa = Isa {
         // The Pi 3's cores may get a multiply-accumulate wrong that follows a load or a store.
         compile_flags: &["-mfix-cortex-a53-835769"],
         link_flags: &["--fix-cortex-a53-843419"],
+        shadow_offset: 1 << 45,
+        sanitizes_std: true,
         qemu: "qemu-system-aarch64",
         qemu_package: "qemu-system-arm",
         debian_architecture: "arm64",

@@ -130,6 +130,10 @@ pub struct Tools {
     pub compile_flags: &'static [&'static str],
     /// Likewise for the linker.
     pub link_flags: &'static [&'static str],
+    /// What code with the address sanitizer adds to an eighth of an address, to find its shadow.
+    pub shadow_offset: u64,
+    /// Whether Rust has the address sanitizer for the Linux target.
+    pub sanitizes_std: bool,
     /// QEMU's system emulator.
     pub qemu: &'static str,
     /// Debian's package of that.

@@ -14,6 +14,8 @@ pub const RISCV64: Isa = Isa {
         compile_flags: &[],
         // The assembler keeps each of its labels, for the sake of relaxation.
         link_flags: &["--discard-locals"],
+        shadow_offset: !0 << 38,
+        sanitizes_std: false,
         qemu: "qemu-system-riscv64",
         qemu_package: "qemu-system-riscv",
         debian_architecture: "riscv64",

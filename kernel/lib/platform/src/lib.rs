@@ -40,7 +40,7 @@ pub use console::{PinMux, Uart};
 pub use memory::{ImageLayout, Usable};
 pub use paging::{
     GROUP, MAIR, MapError, Mapping, PAGE_SIZE, PageTables, SLOT, Table, TableMemory,
-    UNCACHED_OFFSET, WINDOW, sv39,
+    UNCACHED_OFFSET, WINDOW, shadow, sv39,
 };
 pub use platform::{Conduit, Defect, Platform, Power};
 pub use region::Region;

@@ -4,9 +4,10 @@ use core::alloc::Layout;
 use core::ptr::NonNull;
 
 use landingpad_heap::Heap;
-use landingpad_heap::checks::{Checks, Misuse, Place};
+use landingpad_heap::checks::{Allocation, Checks, Misuse, Place};
 
 use super::heap::locked;
+use super::watcher;
 use crate::arch::frame::{self, CALL_LENGTH, Columns};
 use crate::arch::{cpu, mmu};
 use crate::base::upcalls::landingpad_on_misuse;
@@ -32,14 +33,19 @@ type Search<'a> = &'a dyn Fn(&mut Heap, Layout, usize) -> Option<NonNull<u8>>;
 fn allocate_by(layout: Layout, search: Search<'_>) -> Option<NonNull<u8>> {
     let ((padded, offset), place) = (Checks::padded(layout)?, place());
     // SAFETY: The checks watch this heap alone, and the block is new and padded for them.
-    or_report(locked(|heaps| unsafe {
+    let block = or_report(locked(|heaps| unsafe {
         let mut start = search(&mut heaps.main, padded, offset);
         if start.is_none() {
             heaps.checks.release(&mut heaps.main, 0)?;
             start = search(&mut heaps.main, padded, offset);
         }
         Ok(start.map(|start| heaps.checks.adopt(start, offset, layout.size(), place)))
-    }))
+    }))?;
+    if let Some(watcher) = watcher::get() {
+        let (data, start) = (block.addr().get(), block.addr().get() - offset);
+        (watcher.allocated)(data..data + layout.size(), start..start + padded.size());
+    }
+    Some(block)
 }
 
 /// # Safety
@@ -49,6 +55,11 @@ fn allocate_by(layout: Layout, search: Search<'_>) -> Option<NonNull<u8>> {
 pub unsafe fn free(block: NonNull<u8>) {
     let place = place();
     refuse_unless_readable(block);
+    if let Some(watcher) = watcher::get() {
+        // SAFETY: There is nothing to promise.
+        let (data, size) = (block.addr().get(), unsafe { usable_size(block) });
+        (watcher.freed)(data..data + size);
+    }
     // SAFETY: The bytes in front are readable, and the checks watch this heap alone.
     or_report(locked(|heaps| unsafe {
         heaps.checks.free(&mut heaps.main, block, place)
@@ -81,6 +92,11 @@ pub unsafe fn usable_size(block: NonNull<u8>) -> usize {
 /// The bytes of freed blocks that the main heap still counts as used.
 pub fn held() -> usize {
     locked(|heaps| heaps.checks.held())
+}
+
+/// The block that holds `address`, or else the nearest.
+pub fn nearest(address: usize) -> Option<Allocation> {
+    locked(|heaps| heaps.checks.nearest(address))
 }
 
 /// Checks every block, at the end of the run.

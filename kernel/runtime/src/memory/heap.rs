@@ -77,6 +77,12 @@ pub(super) fn locked<R>(work: impl FnOnce(&mut Heaps) -> R) -> R {
     })
 }
 
+/// Whether the caller runs inside [`locked`].
+#[cfg(heap_checks)]
+pub(super) fn is_locked_here() -> bool {
+    ALLOCATOR.lock.is_mine()
+}
+
 /// The allocator has panicked or faulted, and the report of that wants memory.
 #[cold]
 fn corrupt() -> ! {

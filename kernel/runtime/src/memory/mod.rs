@@ -9,6 +9,8 @@ pub mod device;
 pub mod dma;
 pub mod heap;
 pub mod local;
+#[cfg(heap_checks)]
+mod shadow;
 pub mod slots;
 pub mod stack;
 mod system;
@@ -16,3 +18,5 @@ pub mod tables;
 pub mod tls;
 #[cfg(not(heap_checks))]
 pub mod unchecked;
+#[cfg(heap_checks)]
+pub mod watcher;

@@ -174,11 +174,16 @@ impl OwnedStack {
             return None;
         };
         let top = bottom + size;
-        Some(Self {
+        let stack = Self {
             bounds: Stack { bottom, top },
             block,
             layout,
-        })
+        };
+        #[cfg(heap_checks)]
+        if let Some(watcher) = super::watcher::get() {
+            (watcher.stack_made)(bottom..top, block.addr().get()).then_some(())?;
+        }
+        Some(stack)
     }
 
     /// Keeps the stack for good.
@@ -195,6 +200,10 @@ fn spare(block: NonNull<u8>, size: usize) -> Range<u64> {
 
 impl Drop for OwnedStack {
     fn drop(&mut self) {
+        #[cfg(heap_checks)]
+        if let Some(watcher) = super::watcher::get() {
+            (watcher.stack_gone)(self.bounds.bottom..self.bounds.top);
+        }
         // SAFETY: This undoes `new`, and nothing runs on the stack.
         unsafe {
             let size = self.bounds.size();

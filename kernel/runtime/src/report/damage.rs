@@ -1,9 +1,10 @@
 //! Reports of damaged memory, in a build with heap checks: a misused block, and a smashed stack.
 
-use core::fmt::from_fn;
+use core::fmt::{self, Display, Formatter, from_fn};
 use core::iter;
+use core::ops::Range;
 
-use landingpad_heap::checks::{Fault, Misuse};
+use landingpad_heap::checks::{Fault, Misuse, Place};
 
 use super::backtrace::{Backtrace, Frame};
 use super::end::{self, say};
@@ -33,19 +34,32 @@ fn report(misuse: &Misuse) -> ! {
                 writeln!(f, "write after free to {block}: byte {at} was written")
             }
         }?;
-        for (what, place) in [("allocated", &misuse.allocated), ("freed", &misuse.freed)] {
-            if place[0] != 0 {
-                let offsets = place.iter().copied().take_while(|&offset| offset != 0);
-                write!(
-                    f,
-                    "it was {what} here:\n{}",
-                    Backtrace::from_offsets(offsets)
-                )?;
-            }
-        }
-        f.write_str("this was noticed here:")
+        write_history(f, &misuse.allocated, &misuse.freed)
     });
     end::abort(format_args!("{text}"))
+}
+
+/// Writes where a block was allocated and freed, and then the heading of the report's own backtrace.
+#[inline(always)]
+fn write_history(f: &mut Formatter<'_>, allocated: &Place, freed: &Place) -> fmt::Result {
+    for (what, place) in [("allocated", allocated), ("freed", freed)] {
+        if place[0] != 0 {
+            let offsets = place.iter().copied().take_while(|&offset| offset != 0);
+            let backtrace = Backtrace::from_offsets(offsets);
+            write!(f, "it was {what} here:\n{backtrace}")?;
+        }
+    }
+    f.write_str("this was noticed here:")
+}
+
+/// For the address sanitizer: calls `report` with the block that is nearest to `address` and with its
+/// history, unless the heap has no block.
+#[unsafe(no_mangle)]
+fn landingpad_with_block(address: usize, report: &dyn Fn(Range<usize>, &dyn Display)) {
+    if let Some(block) = crate::memory::checks::nearest(address) {
+        let history = from_fn(|f| write_history(f, &block.allocated, &block.freed));
+        report(block.address..block.address + block.size, &history);
+    }
 }
 
 /// If the walk from `frame` stops short of the stack's top, prints the calls that lie beyond.

@@ -7,6 +7,7 @@ pub mod files;
 pub mod isa;
 pub mod loader;
 pub mod rustc;
+pub mod sanitize;
 pub mod uefi;
 pub mod workspace;
 
@@ -21,11 +22,12 @@ use crate::link::{self, monitor, stack};
 use c::unavailable;
 use cargo::CargoBuild;
 use cargo::selection::Selection;
+use sanitize::Sanitizers;
 
 /// Which program to build, and how.
 #[derive(clap::Args, Clone, Debug, Default)]
 // What `--loader` conflicts with. clap leaves the group of a struct with a flattened field empty.
-#[group(args = ["paths", "selftest", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "files", "cxx", "cxxflags"])]
+#[group(args = ["paths", "selftest", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "files", "cxx", "cxxflags", "sanitize"])]
 pub struct Spec {
     /// A crate's folder, C and C++ sources, or an ELF or Image built for this runtime [default: the current folder]
     #[arg(value_name = "PROGRAM")]
@@ -178,6 +180,11 @@ impl Spec {
                     "{} is already built, so --files cannot put a folder into it",
                     file.display()
                 );
+                ensure!(
+                    self.c.sanitize.is_none(),
+                    "{} is already built, so --sanitize cannot apply",
+                    file.display()
+                );
                 Program::read(file)
             }
             inputs if inputs.iter().any(|path| c::is_input(path)) => self.build_c(inputs),
@@ -187,7 +194,7 @@ impl Spec {
 
     fn build_selftest(&self) -> Result<Program> {
         let mut build =
-            self.with_flags(CargoBuild::in_sdk("landingpad-selftest", self.c.isa())?)?;
+            self.with_sanitizers(CargoBuild::in_sdk("landingpad-selftest", self.c.isa())?)?;
         match self.c.compiler() {
             Ok(_) => _ = build.command.args(["--features", "cxx"]),
             Err(error) if self.c.any() => return Err(error),
@@ -203,6 +210,9 @@ impl Spec {
         // A build system that only has us link has not said which kind of build this is.
         let is_debug = !self.release && inputs.iter().any(|path| Language::of(path).is_some());
         let checks = self.heap_checks.map_or(is_debug, |it| it == Switch::On);
+        let sanitizers = self.c.sanitizers(inputs)?;
+        self.check_heap_for(sanitizers)?;
+        let checks = checks || sanitizers.address;
         let runtime = Self {
             heap_checks: checks.then_some(Switch::On),
             release: true,
@@ -222,7 +232,7 @@ impl Spec {
                 .link
                 .extend(arguments.flat_map(|it| ["-Xlinker".into(), it]));
         }
-        c::build(inputs, &options, self.release, stack, runtime)
+        c::build(inputs, &options, self.release, stack, sanitizers, runtime)
     }
 
     fn has_monitor(&self) -> bool {
@@ -234,7 +244,7 @@ impl Spec {
             self.c.link.is_empty(),
             "link arguments apply only to C and C++ sources"
         );
-        let mut build = self.with_flags(CargoBuild::in_folder(folder, self.c.isa())?)?;
+        let mut build = self.with_sanitizers(CargoBuild::in_folder(folder, self.c.isa())?)?;
         for feature in self.selection.required_features(folder) {
             build.command.arg(format!("--features={feature}"));
         }
@@ -244,6 +254,28 @@ impl Spec {
             unavailable::note(program.elf.as_deref().unwrap_or_default());
         }
         Ok(program)
+    }
+
+    fn check_heap_for(&self, sanitizers: Sanitizers) -> Result<()> {
+        ensure!(
+            !sanitizers.address || self.heap_checks != Some(Switch::Off),
+            "the address sanitizer needs the heap checks, so leave out `--heap-checks off`"
+        );
+        Ok(())
+    }
+
+    /// As [`Self::with_flags`], for a build whose crates are the program.
+    fn with_sanitizers(&self, mut build: CargoBuild) -> Result<CargoBuild> {
+        let (wanted, all) = (sanitize::wanted(self.c.sanitize)?, self.c.sanitizers(&[])?);
+        self.check_heap_for(all)?;
+        if wanted.any() || self.c.sanitize.is_some() {
+            build.command.env(sanitize::VARIABLE, wanted.to_string());
+        }
+        if all.address && !wanted.address {
+            // Only its C and C++ have it.
+            build.command.args(["--features", "landingpad/heap-checks"]);
+        }
+        self.with_flags(build)
     }
 
     fn with_flags(&self, mut build: CargoBuild) -> Result<CargoBuild> {

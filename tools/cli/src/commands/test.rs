@@ -15,6 +15,7 @@ use super::runner::TEST_TIMEOUT;
 use crate::board::Board;
 use crate::build::coverage::{self, Request};
 use crate::build::rustc::{counters, hosted, select, sibling};
+use crate::build::sanitize::{self, Sanitizers};
 use crate::build::workspace::{self, is_bare, runtime_of};
 use crate::host::process::status_of;
 use crate::image::outputs::Replace;
@@ -82,6 +83,10 @@ struct Ours {
     #[arg(long, value_name = "DIR")]
     allow: Vec<PathBuf>,
 
+    /// Check the tests as they run: address, undefined, or both with a comma [env: LANDINGPAD_SANITIZE]
+    #[arg(long, value_name = "LIST")]
+    sanitize: Option<Sanitizers>,
+
     /// Use `cargo nextest run`, and take its arguments
     #[arg(long)]
     nextest: bool,
@@ -137,6 +142,7 @@ impl Words {
             "--timeout",
             "--stack-size",
             "--coverage",
+            "--sanitize",
         ] {
             ours.extend(self.take(&[name]).iter().map(|it| format!("{name}={it}")));
         }
@@ -211,13 +217,20 @@ fn test_all(ours: &Ours, mut words: Words) -> Result<u8> {
         .or(own)
         .unwrap_or(&landingpad_isa::TARGET);
     let lacks_runtime = chosen.is_empty() || !chosen.iter().all(|it| runtime_of(it).is_some());
+    let sanitizers = sanitize::wanted(ours.sanitize)?;
     let test = |words: &Words, has_std| {
         let mut cargo = cargo(&toolchain)?;
+        if ours.sanitize.is_some() {
+            cargo.env(sanitize::VARIABLE, sanitizers.to_string());
+        }
         if has_std {
+            if sanitizers.address {
+                sanitize::rust::ensure_std_can_have_it(isa)?;
+            }
             hosted::sysroot(toolchain.join("bin/rustc").as_ref(), isa)?;
             cargo.env(hosted::VARIABLE, "1");
             if lacks_runtime {
-                hosted::supply_runtime(&toolchain, isa, &mut cargo)?;
+                hosted::supply_runtime(&toolchain, isa, sanitizers, &mut cargo)?;
             }
         }
         test(cargo, ours, words, isa.tools.target(has_std))

@@ -51,9 +51,8 @@ fn value_of(elf: &Elf<'_>, name: &str) -> Option<u64> {
     elf.symbol_by_name(name).map(|symbol| symbol.address())
 }
 
-/// Stands in for `rust-lld` under rustc, which has put that on the `PATH`. `args` follow `-flavor gnu`.
-pub fn for_rustc(args: &[OsString]) -> Result<u8> {
-    let output = link("rust-lld".as_ref(), args)?;
+/// Ends a link in which we stand in for `rust-lld` under rustc, as the linker's last run ended.
+pub fn answer_rustc(output: &Output) -> Result<u8> {
     io::stdout().write_all(&output.stdout)?;
     io::stderr().write_all(&output.stderr)?;
     Ok((!output.status.success()).into())
@@ -178,6 +177,11 @@ fn run_with_map(linker: &Path, args: &[OsString], scratch: &Path) -> Result<(Out
     }
     let map = fs::read(&file).context("the linker wrote no map")?;
     Ok((output, String::from_utf8_lossy(&map).into_owned()))
+}
+
+/// The symbols that a linker's `complaint` says are missing.
+pub fn missing(complaint: &str) -> impl Iterator<Item = &str> {
+    (complaint.lines()).filter_map(|line| Some(line.split_once("error: undefined symbol: ")?.1))
 }
 
 /// The word that follows each `flag`.

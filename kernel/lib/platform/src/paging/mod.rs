@@ -6,6 +6,7 @@
 // The command sets `landingpad_std` when it builds with `std`, whose target is a Linux host's too.
 #![allow(unexpected_cfgs)]
 
+pub mod shadow;
 pub mod sv39;
 mod vmsa;
 
@@ -44,6 +45,7 @@ trait Format {
     const WINDOW_SHIFT: u32;
     const IDENTITY_SHIFT: u32;
     const SLOT_SHIFT: u32;
+    const SHADOW_OFFSET: u64;
 
     fn attributes(mapping: Mapping) -> u64;
     /// The entry of a page or a block.

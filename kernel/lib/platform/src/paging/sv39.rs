@@ -1,4 +1,4 @@
-//! RISC-V's Sv39: 39-bit virtual addresses and three levels. Only the lower half is used.
+//! RISC-V's Sv39: 39-bit virtual addresses and three levels. The upper half holds only the shadow.
 //!
 //! Whether an address is cached is fixed by the machine. The two bits that are left to software
 //! record what a range was mapped as.
@@ -29,6 +29,8 @@ impl Format for Sv39 {
     const WINDOW_SHIFT: u32 = 37;
     const IDENTITY_SHIFT: u32 = 37;
     const SLOT_SHIFT: u32 = 27;
+    /// The start of the upper half.
+    const SHADOW_OFFSET: u64 = !0 << 38;
 
     fn attributes(mapping: Mapping) -> u64 {
         let particular = match mapping {

@@ -28,6 +28,8 @@ impl Format for Vmsa {
     const WINDOW_SHIFT: u32 = 47;
     const IDENTITY_SHIFT: u32 = 46;
     const SLOT_SHIFT: u32 = 34;
+    /// The upper half of the identity map. Linux's 64 GiB is where a Pi 5 has its devices.
+    const SHADOW_OFFSET: u64 = 1 << 45;
 
     fn attributes(mapping: Mapping) -> u64 {
         const CACHED: u64 = NORMAL | INNER_SHAREABLE;

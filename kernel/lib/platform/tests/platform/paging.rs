@@ -1,7 +1,7 @@
 //! Page tables, read back as the MMU would read them.
 
 use landingpad_platform::Mapping::{Code, Data, Device, ReadOnly, Uncached};
-use landingpad_platform::{MAIR, MapError, Region, WINDOW};
+use landingpad_platform::{MAIR, MapError, Region, SLOT, WINDOW, shadow};
 use proptest::prelude::*;
 
 use crate::support::{Pool, seeded};
@@ -146,4 +146,34 @@ fn unmapping_gives_back_the_tables_that_no_neighbour_needs() {
     assert!(shared.is_some_and(|table| !empty.contains(&table)));
     assert!(!pool.tables().open_group(start, shared));
     assert!(pool.tables().open_group(base, None));
+}
+
+#[test]
+fn the_shadow_is_memory_for_ram_and_its_stacks_and_zeros_for_all_else() {
+    let mut pool = Pool::new(12);
+    let mut tables = pool.tables();
+    let of = |address: u64| address / 8 + shadow::OFFSET;
+    for (chunk, block) in [(0x4000_0000, 0x60_0000), (0x4100_0000, 0x20_0000)] {
+        tables.map_shadow(chunk, block).unwrap();
+    }
+    tables.map_empty_shadow().unwrap();
+    assert_eq!(tables.translate(of(0x4000_0080)), Some((0x60_0010, Data)));
+    let zeros = tables.translate(of(0)).unwrap();
+    assert_eq!(zeros.1, ReadOnly);
+    for other in [0x3fff_8000, 0x4200_0000, 1 << 36, WINDOW.start - 0x8000] {
+        assert_eq!(tables.translate(of(other)), Some(zeros), "{other:#x}");
+    }
+
+    // A stack that lies in both chunks.
+    let stack = Region::new(WINDOW.end - SLOT / 2 + 0x40ff_f000, 0x2000);
+    let ends = [stack.base, stack.end() - 8].map(of);
+    for _ in 0..2 {
+        assert_eq!(ends.map(|at| tables.translate(at)), [None; 2]);
+        tables.share_shadow(stack, 0x40ff_f000).unwrap();
+        let shared = [Some((0x7f_fe00, Data)), Some((0x20_01ff, Data))];
+        assert_eq!(ends.map(|at| tables.translate(at)), shared);
+        tables.unshare_shadow(stack);
+    }
+    let refused = tables.share_shadow(stack, 0x80ff_f000);
+    assert_eq!(refused, Err(MapError::OutOfRange(0x80ff_f000)));
 }

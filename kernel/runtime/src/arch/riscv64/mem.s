@@ -202,6 +202,9 @@ function __wrap_\name
 1:  tail    .L\name
     .cfi_endproc
 .size __wrap_\name, . - __wrap_\name
+// The address sanitizer has wrappers of its own, which need these too.
+.globl landingpad_own_\name
+.set landingpad_own_\name, .L\name
 .endr
 
 .purgem function

@@ -76,6 +76,18 @@ pub fn writable(address: u64) -> Option<u64> {
     translate!("s1e1w", address)
 }
 
+/// Reads a word as the cores see it, unseen by the compiler and its sanitizer.
+///
+/// # Safety
+///
+/// It must be mapped RAM.
+pub unsafe fn peek(address: usize) -> u64 {
+    let word;
+    // SAFETY: The caller's promise.
+    unsafe { asm!("ldr {}, [{}]", out(reg) word, in(reg) address, options(nostack, readonly)) };
+    word
+}
+
 #[landingpad::test]
 fn runs_at_el1_on_its_own_stack_pointer() {
     assert_eq!((level(), SPSel.get()), (1, 1));

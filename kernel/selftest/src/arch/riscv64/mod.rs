@@ -78,6 +78,18 @@ pub fn writable(address: u64) -> Option<u64> {
     translate(address, WRITE)
 }
 
+/// Reads a word as the cores see it, unseen by the compiler and its sanitizer.
+///
+/// # Safety
+///
+/// It must be mapped RAM.
+pub unsafe fn peek(address: usize) -> u64 {
+    let word;
+    // SAFETY: The caller's promise.
+    unsafe { asm!("ld {}, 0({})", out(reg) word, in(reg) address, options(nostack, readonly)) };
+    word
+}
+
 #[landingpad::test]
 fn paging_is_sv39() {
     assert_eq!(read!("satp") >> 60, 8);

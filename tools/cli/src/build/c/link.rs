@@ -2,11 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use landingpad_build::compiler;
+use landingpad_isa::Isa;
 
 use crate::build::rustc;
+use crate::build::sanitize::{self, Recipe, Sanitizers};
+use crate::host::process::output_of;
 use crate::{link, sdk};
 
 /// What the linker must be told of `words`, which were meant for the compiler's driver.
@@ -31,6 +35,22 @@ pub fn arguments(words: &[String]) -> Result<Vec<&str>> {
         }
     }
     Ok(arguments)
+}
+
+/// What the link needs for `sanitizers`, from the compiler that builds the runtime.
+pub fn for_sanitizers(sanitizers: Sanitizers, isa: &Isa) -> Result<Vec<OsString>> {
+    let toolchain = output_of(
+        rustc::select::for_sdk(&mut Command::new("rustc"))?
+            .current_dir(sdk::root()?)
+            .arg("--print=sysroot"),
+    )?;
+    let rustc = Path::new(toolchain.trim_end()).join("bin/rustc");
+    let recipe = Recipe {
+        rustc: rustc.as_ref(),
+        target: isa.tools.rust_target,
+        sysroot: &rustc::sysroot::ensure(rustc.as_ref(), isa)?,
+    };
+    recipe.link_arguments(sanitizers)
 }
 
 /// Links `inputs`, the static library `runtime` and the compiler's `libraries` into `elf`.
@@ -61,9 +81,8 @@ pub fn run(runtime: &Path, inputs: &[OsString], libraries: &[PathBuf], elf: &Pat
         !complaint.contains("undefined symbol: main\n"),
         "the program has no `main`"
     );
-    let mut missing: Vec<_> = (complaint.lines())
-        .filter_map(|line| Some(line.split_once("error: undefined symbol: ")?.1))
-        .collect();
+    sanitize::explain(&complaint)?;
+    let mut missing: Vec<_> = link::missing(&complaint).collect();
     missing.sort_unstable();
     ensure!(
         missing.is_empty(),

@@ -12,7 +12,12 @@ use object::{Object, ObjectSymbol, ReadCache};
 use crate::link;
 
 /// The linker's arguments `inputs`, with what `-flto` left uncompiled compiled into `object`.
-pub fn resolve(compiler: &Compiler, inputs: Vec<OsString>, object: &Path) -> Result<Vec<OsString>> {
+pub fn resolve(
+    compiler: &Compiler,
+    flags: &[OsString],
+    inputs: Vec<OsString>,
+    object: &Path,
+) -> Result<Vec<OsString>> {
     let is_object = |arg: &OsString| {
         let extension = Path::new(arg).extension();
         extension.is_some_and(|it| it == "o" || it == "obj") && Path::new(arg).is_file()
@@ -27,6 +32,7 @@ pub fn resolve(compiler: &Compiler, inputs: Vec<OsString>, object: &Path) -> Res
 
     // GCC's linker chooses among the archives' members, since ours cannot read their symbols.
     let mut command = compiler.finish_lto(object);
+    command.args(landingpad_build::sanitize::flags_among(flags));
     command.args(["-Wl,--undefined=main,--start-group", "-static"]);
     let mut rest = vec![object.into()];
     let mut inputs = inputs.into_iter();

@@ -20,6 +20,7 @@ use landingpad_isa::{Isa, TARGET};
 
 use super::cargo::CargoBuild;
 use super::coverage;
+use super::sanitize::{self, Sanitizers};
 use crate::image::Program;
 use crate::link::stack;
 
@@ -34,6 +35,10 @@ pub struct Options {
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     pub cxxflags: Vec<String>,
 
+    /// Check the program as it runs: address, undefined, or both with a comma [env: LANDINGPAD_SANITIZE]
+    #[arg(long, value_name = "LIST")]
+    pub sanitize: Option<Sanitizers>,
+
     /// Libraries and flags for the link alone, in the compiler's spelling.
     #[arg(skip)]
     pub link: Vec<String>,
@@ -44,7 +49,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether any was given.
+    /// Whether any was given that is only for C and C++.
     pub fn any(&self) -> bool {
         self.cxx.is_some() || !self.cxxflags.is_empty() || !self.link.is_empty()
     }
@@ -70,6 +75,22 @@ impl Options {
             given => given.join(" "),
         };
         compiler::split_flags(&text).map_err(Error::msg)
+    }
+
+    /// The sanitizers that are asked for, that the flags turn on, and that `inputs` or the libraries call.
+    pub fn sanitizers(&self, inputs: &[PathBuf]) -> Result<Sanitizers> {
+        let flags = self.flags()?;
+        let linked = flags
+            .iter()
+            .filter_map(|flag| compiler::linker_arguments(flag));
+        let linked = linked.flatten().chain(link::arguments(&self.link)?);
+        let files = inputs
+            .iter()
+            .map(OsString::from)
+            .chain(linked.map(OsString::from));
+        Ok(sanitize::wanted(self.sanitize)?
+            | Sanitizers::of_flags(&[&flags[..], &self.link].concat())
+            | sanitize::called_by(&files.collect::<Vec<_>>()))
     }
 
     /// Passes the flags on to the build scripts of `build`.
@@ -101,6 +122,7 @@ pub fn build(
     options: &Options,
     release: bool,
     stack: Option<stack::Size>,
+    sanitizers: Sanitizers,
     runtime: CargoBuild,
 ) -> Result<Program> {
     for input in inputs {
@@ -116,6 +138,15 @@ pub fn build(
     let compiler = options.compiler()?;
     let mut flags = options.flags()?;
     coverage::add_flags(&mut flags)?;
+    let (wanted, headers) = (
+        sanitize::wanted(options.sanitize)?,
+        crate::sdk::include_dir()?,
+    );
+    let with_sanitizers = |flags: &[String]| {
+        let mut flags = flags.iter().map(OsString::from).collect();
+        wanted.add_to(&mut flags, &compiler, &headers);
+        flags
+    };
     let scratch = crate::host::scratch::Scratch::new()?;
 
     let (mut jobs, mut to_link) = (Vec::new(), Vec::<OsString>::new());
@@ -134,10 +165,10 @@ pub fn build(
         let mut job = compiler.command();
         job.args(compiler.flags())
             .args(["-g", if release { "-O2" } else { "-O0" }]);
-        job.args(flags.iter().filter(|flag| {
-            compiler::linker_arguments(flag).is_none() && language.takes(flag.as_ref())
+        job.args(with_sanitizers(&flags).iter().filter(|flag| {
+            flag.to_str().and_then(compiler::linker_arguments).is_none() && language.takes(flag)
         }));
-        job.arg("-isystem").arg(crate::sdk::include_dir()?);
+        job.arg("-isystem").arg(&headers);
         job.args(["-c", language.flag()])
             .arg(&input)
             .arg("-o")
@@ -157,7 +188,16 @@ pub fn build(
             .into_iter()
             .map(OsString::from),
     );
-    let mut to_link = lto::resolve(&compiler, to_link, &scratch.path().join("lto.o"))?;
+    let all_flags = with_sanitizers(&[&flags[..], &options.link].concat());
+    let mut to_link = lto::resolve(
+        &compiler,
+        &all_flags,
+        to_link,
+        &scratch.path().join("lto.o"),
+    )?;
+    if sanitizers.any() {
+        to_link.splice(..0, link::for_sanitizers(sanitizers, options.isa())?);
+    }
     to_link.extend(stack.map(|size| size.argument().into()));
     to_link.extend(options.isa().tools.link_flags.iter().map(Into::into));
     let libraries = compiler::LIBRARIES

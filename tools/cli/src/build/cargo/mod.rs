@@ -59,6 +59,8 @@ impl CargoBuild {
     pub fn in_sdk(package: &str, isa: &Isa) -> Result<Self> {
         let mut build = Self::new(&sdk::root()?, isa)?;
         select::for_sdk(&mut build.command)?.args(["--package", package]);
+        // What the environment asks for is meant for the user's own program.
+        build.command.env_remove(super::sanitize::VARIABLE);
         build.use_sdk_target_dir()?;
         Ok(build)
     }

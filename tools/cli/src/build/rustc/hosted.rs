@@ -18,6 +18,7 @@ use super::invocation::Invocation;
 use super::release::Release;
 use super::sysroot::{self, Recipe};
 use super::{CODEGEN_FLAGS, joined, sibling};
+use crate::build::sanitize::{self, Sanitizers};
 use crate::host::cache;
 use crate::host::process::output_of;
 use crate::{link, sdk};
@@ -121,7 +122,12 @@ fn build(toolchain: &Path, isa: &Isa, folder: &Path) -> Result<()> {
 
 /// Builds the runtime with `toolchain` if it is out of date, and has the programs that `cargo`
 /// builds linked with it.
-pub fn supply_runtime(toolchain: &Path, isa: &Isa, cargo: &mut Command) -> Result<()> {
+pub fn supply_runtime(
+    toolchain: &Path,
+    isa: &Isa,
+    sanitizers: Sanitizers,
+    cargo: &mut Command,
+) -> Result<()> {
     let target = isa.tools.rust_linux_target;
     let target_dir = sdk::target_dir()?;
     let _turn = cache::lock(&target_dir.join(sdk::TURN), "another build")?;
@@ -141,6 +147,8 @@ pub fn supply_runtime(toolchain: &Path, isa: &Isa, cargo: &mut Command) -> Resul
         ])
         .args(["--target", target, "--target-dir"])
         .arg(&target_dir)
+        .args(sanitizers.address.then_some("--features=heap-checks"))
+        .env_remove(sanitize::VARIABLE)
         .env(VARIABLE, "1")
         .env_remove("RUSTC_BOOTSTRAP")
         .env("RUSTC_WRAPPER", sibling("landingpad-rustc")?)
@@ -190,7 +198,13 @@ pub(super) fn add_flags(
     if invocation.values("--sysroot").next().is_none() {
         command.arg("--sysroot").arg(&sysroot);
     }
-    command.args(FLAGS);
+    // The compiler refuses to sanitize what it takes for a static glibc.
+    let is_sanitized = sanitize::rust::Plan::new(invocation)?.instruments();
+    command.args(
+        FLAGS
+            .iter()
+            .filter(|it| !(is_sanitized && it.ends_with("crt-static"))),
+    );
     if is_part_of_runtime(invocation) {
         command.env("RUSTC_BOOTSTRAP", "1").args(CODEGEN_FLAGS);
         if !invocation.only_checks() {

@@ -8,7 +8,7 @@ pub mod counters;
 mod doctests;
 mod embedded;
 pub mod hosted;
-mod invocation;
+pub(super) mod invocation;
 mod on_host;
 mod prelude;
 pub mod release;
@@ -24,7 +24,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 /// Flags for every crate on the target, `core` included.
-const CODEGEN_FLAGS: [&str; 5] = [
+pub(super) const CODEGEN_FLAGS: [&str; 5] = [
     "-Cpanic=unwind",
     "-Cforce-unwind-tables=yes",
     "-Crelocation-model=pie",

@@ -14,6 +14,7 @@ use super::release::Release;
 use super::{
     CODEGEN_FLAGS, LINK_ARGS, doctests, hosted, on_host, prelude, sysroot, without_prefix,
 };
+use crate::build::sanitize::rust as sanitize;
 use crate::host::process::{output_of, status_of};
 use crate::link::{self, files, monitor, stack};
 use crate::sdk::{self, sources};
@@ -66,7 +67,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         if hosted::is_chosen() {
             hosted::drop_system_libraries(&mut args);
         }
-        return link::for_rustc(&args);
+        return link::answer_rustc(&sanitize::link(&args)?);
     }
     let args: Vec<OsString> = args.collect();
     let mut command = Command::new(&program);
@@ -121,6 +122,8 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     if let Some(registry) = registry_folder().filter(|_| !args.iter().any(remaps)) {
         command.args(without_prefix(&registry));
     }
+    let sanitizers = sanitize::Plan::new(&invocation)?;
+    sanitizers.add_flags(&mut command, &invocation, rustc)?;
     add_link(&mut command, &invocation)?;
     super::counters::add_flags(&mut command, &invocation)?;
     let status = status_of(&mut command)?;
@@ -140,6 +143,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     }
     super::embedded::tell_cargo(&invocation)?;
     super::counters::tell_cargo(&invocation)?;
+    sanitizers.tell_cargo(&invocation)?;
     Ok(status)
 }
 

@@ -10,15 +10,26 @@ pub use type_names::TypeNames;
 pub use lookup::{Lookup, Place};
 
 /// Functions that every report passes through. At the top of a backtrace they say nothing.
-const REPORTING: [&str; 8] = [
+const REPORTING: [&str; 19] = [
+    "__asan_",
+    "__landingpad_system_allocate",
     "__rustc::rust_begin_unwind",
+    "__ubsan_",
     "core::panicking::",
     "landingpad::arch::aarch64::frame::",
     "landingpad::arch::riscv64::frame::",
+    "landingpad::ffi::system::Runtime as landingpad_libc::system::System>::allocate",
+    "landingpad::memory::checks::",
     "landingpad::report::backtrace::",
+    "landingpad::report::damage::",
     "landingpad::report::end::",
     "landingpad::unwind::panic::on_panic",
     "landingpad::unwind::raise::",
+    "landingpad_abort",
+    "landingpad_libc::exports::malloc::",
+    "landingpad_on_misuse",
+    "landingpad_sanitize::",
+    "landingpad_with_block",
 ];
 
 /// Functions that only call on. Anywhere in a backtrace they say nothing.
