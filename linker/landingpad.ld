@@ -61,6 +61,9 @@ SECTIONS
     .got : { *(.got .got.plt) }
     .init_array : ALIGN(8) {
         __init_array_start = .;
+        /* Kept only by `--undefined=__landingpad_screen`. */
+        *(.landingpad_screen)
+        __screen_end = .;
         /* Kept only by `--undefined=__landingpad_monitor`. */
         *(.landingpad_monitor)
         /* Kept only by `--undefined=__landingpad_surroundings`. */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `landingpad inspect` calls at least 65% of the trees in Debian's arm64 kernel supported.
+# `landingpad inspect` calls at least 85% of the trees in Debian's arm64 kernel supported.
 # shellcheck source=tools/conformance/support/common.sh
 source tools/conformance/support/common.sh
 
@@ -18,4 +18,4 @@ sed -n 's/^driver: *//p' "$WORK/reports" | sort | uniq -c | sort -rn
 supported=$(grep -c '^supported: yes' "$WORK/reports" || true)
 ((all > 0)) || die "there is no tree in $trees"
 echo "$SUITE: $supported of $all are supported, which is $((100 * supported / all))%"
-((100 * supported >= 65 * all)) || die "that is less than 65%"
+((100 * supported >= 85 * all)) || die "that is less than 85%"

@@ -1,4 +1,4 @@
-/* Landing Pad's runtime, for C: devices, interrupts, timers, other cores and DMA.
+/* Landing Pad's runtime, for C: devices, interrupts, timers, other cores, DMA, traps and failures.
  *
  * A function that is not called adds nothing to the image. Times are in nanoseconds. A pointer may be
  * null only where that is said, except that any result that is returned through one may be declined.
@@ -205,6 +205,90 @@ bool landingpad_job_join(landingpad_job *job);
 /* Frees the pointer, and lets the function run on. Takes null. */
 void landingpad_job_detach(landingpad_job *job);
 
+/* Outputs beside the console */
+
+/* Gives `write` all that is printed from now on, the report of a failure too. A thread calls it after
+ * printing, and a handler's text comes later from a timer's interrupt, so it must not wait for a lock that
+ * a thread may hold. It must not print. */
+void landingpad_add_output(void (*write)(void *context, const char *bytes, size_t size), void *context);
+/* Stops showing the console on the screen, until a failure. Mapping the framebuffer does that too. */
+void landingpad_leave_screen(void);
+
+/* Traps */
+
+typedef enum landingpad_trap {
+    /* An `svc` other than Linux's `svc #0`, or an `ecall` from user mode. */
+    LANDINGPAD_TRAP_SYSTEM_CALL,
+    LANDINGPAD_TRAP_BREAKPOINT,
+    LANDINGPAD_TRAP_READ,
+    LANDINGPAD_TRAP_WRITE,
+    LANDINGPAD_TRAP_EXECUTE,
+    LANDINGPAD_TRAP_UNDEFINED,
+    LANDINGPAD_TRAP_OTHER
+} landingpad_trap;
+
+typedef struct landingpad_registers {
+    /* By number. On AArch64 the last is SP. On RISC-V a0 is x[10], and gp cannot be changed. */
+    uint64_t x[32];
+    /* Where the code goes on: past a system call, and otherwise at the instruction that has trapped. */
+    uint64_t pc;
+    /* SPSR_EL1, or sstatus. */
+    uint64_t status;
+    /* The address of the instruction after the one that has trapped, if that could be fetched. */
+    uint64_t next;
+    /* ESR_EL1, or scause. The low 16 bits are the number of an `svc` or a `brk`. */
+    uint64_t syndrome;
+    /* The address that could not be read, written or executed. Otherwise it is zero. */
+    uint64_t address;
+    landingpad_trap kind;
+} landingpad_registers;
+
+/* Sets the function that is asked first when a core traps. If it returns true, the code goes on with the
+ * registers as it has left them, and otherwise the trap is reported as a fault. It runs with interrupts
+ * masked, on a stack of 32 KiB. A trap in it is a fault. Takes null. */
+void landingpad_set_trap_handler(bool (*handler)(landingpad_registers *registers));
+
+/* Failures
+ *
+ * These are an uncaught exception, an abort, a deadlock, a fault and a signal that kills. Each hook runs
+ * once, after the report has been printed, with interrupts masked. The failed code may hold any lock. */
+
+typedef enum landingpad_cause {
+    /* Nothing has caught a Rust panic. An uncaught C++ exception is an abort. */
+    LANDINGPAD_CAUSE_PANIC,
+    LANDINGPAD_CAUSE_ABORT,
+    LANDINGPAD_CAUSE_FAULT,
+    LANDINGPAD_CAUSE_TIMEOUT,
+    /* The signal's number is the status, less 128. */
+    LANDINGPAD_CAUSE_SIGNAL
+} landingpad_cause;
+
+typedef struct landingpad_failure {
+    landingpad_cause cause;
+    int status;
+    /* Null, unless the cause is a fault. */
+    const landingpad_registers *registers;
+    /* What has been printed since the report began, up to 8 KiB. A NUL follows it. */
+    const char *report;
+    size_t size;
+} landingpad_failure;
+
+typedef enum landingpad_ending {
+    /* A reset under the serial loader or an armed watchdog, a halt with a screen, and else a power-off. */
+    LANDINGPAD_END_USUAL,
+    LANDINGPAD_END_RESET,
+    /* The cores stop, and the devices stay as they are. An armed watchdog still resets the machine. */
+    LANDINGPAD_END_HALT,
+    LANDINGPAD_END_POWER_OFF
+} landingpad_ending;
+
+/* Sets the function that makes outputs safe. It runs first. Takes null. */
+void landingpad_set_fault_hook(void (*hook)(void));
+/* Sets the function that can save the report. An armed watchdog leaves it five seconds. Takes null. */
+void landingpad_set_report_hook(void (*hook)(const landingpad_failure *failure));
+/* Chooses what becomes of the machine afterwards. A hook may still do so. */
+void landingpad_set_ending(landingpad_ending ending);
+
 /* The rest */
 
 /* Adds a hardware generator to those behind getrandom(), getentropy() and std::random_device. `fill` is
@@ -216,9 +300,6 @@ size_t landingpad_backtrace(void **addresses, size_t room);
 /* Prints the stack, in the form that `landingpad run` turns into names and lines. */
 void landingpad_print_backtrace(void);
 
-/* Sets the function that makes outputs safe when the run ends in an uncaught exception, an abort, a
- * deadlock or a fault. It runs once, last of all, with interrupts masked. Takes null. */
-void landingpad_set_fault_hook(void (*hook)(void));
 /* Resets the machine. */
 __attribute__((__noreturn__)) void landingpad_reboot(void);
 

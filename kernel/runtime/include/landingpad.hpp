@@ -415,8 +415,18 @@ template <class F> void add_entropy_source(F fill) {
     landingpad_entropy_add_source(ask, new F(std::move(fill)));
 }
 
+// Gives `void write(const char *bytes, size_t size)` all that is printed from now on.
+template <class F> void add_output(F write) {
+    const auto pass = [](void *it, const char *bytes, size_t size) { (*static_cast<F *>(it))(bytes, size); };
+    landingpad_add_output(pass, new F(std::move(write)));
+}
+
+inline void leave_screen() { landingpad_leave_screen(); }
 inline void print_backtrace() { landingpad_print_backtrace(); }
 inline void set_fault_hook(void (*hook)()) { landingpad_set_fault_hook(hook); }
+inline void set_report_hook(void (*hook)(const landingpad_failure *)) { landingpad_set_report_hook(hook); }
+inline void set_ending(landingpad_ending ending) { landingpad_set_ending(ending); }
+inline void set_trap_handler(bool (*handler)(landingpad_registers *)) { landingpad_set_trap_handler(handler); }
 [[noreturn]] inline void reboot() { landingpad_reboot(); }
 
 } // namespace landingpad

@@ -39,7 +39,6 @@ upcall! {
 /// read-modify-write may never succeed. Nothing that this calls may take a lock or allocate.
 #[inline(always)]
 fn before_mmu(tree_address: usize, entry_level: u8) {
-    console::use_early_uart();
     let mut platform = Platform::discover(read_tree(tree_address));
     console::use_discovered_uart(&mut platform);
     // SAFETY: This is the boot core, before anything has asked for the platform.

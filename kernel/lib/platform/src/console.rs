@@ -1,7 +1,7 @@
 //! Which node is the console, and which UART the kernel should drive.
 
 use crate::tree::{Strings, split_at_byte};
-use crate::{Node, Region, Tree, UartKind};
+use crate::{MAY_BE_RISCV, Node, Region, Tree, UartKind, harts};
 
 const BYTE_WIDE: UartKind = UartKind::Ns16550 { shift: 0, width: 1 };
 const BYTE_IN_A_WORD: UartKind = UartKind::Ns16550 { shift: 2, width: 1 };
@@ -40,6 +40,13 @@ drivers! {
     "amlogic,meson-s4-uart" => UartKind::Meson,
     "fsl,imx7ulp-lpuart" => UartKind::Lpuart,
     "fsl,imx8qxp-lpuart" => UartKind::Lpuart,
+    "qcom,geni-debug-uart" => UartKind::Geni,
+    "qcom,geni-uart" => UartKind::Geni,
+    "qcom,msm-uartdm-v1.4" => UartKind::Uartdm,
+    "renesas,scif" => UartKind::Scif,
+    "renesas,scif-r9a07g044" => UartKind::RzScif,
+    "renesas,scif-r9a09g057" => UartKind::RzScif,
+    "sifive,uart0" => UartKind::Sifive,
 }
 
 fn driver(compatible: &[u8]) -> Option<(&'static str, UartKind)> {
@@ -65,6 +72,13 @@ pub struct Uart {
 }
 
 impl Uart {
+    /// The console of a RISC-V machine's firmware.
+    pub const SBI: Self = Self {
+        kind: UartKind::Sbi,
+        base: 0,
+        compatible: "sbi",
+    };
+
     /// Whether a driver knows this `compatible` string.
     pub fn has_driver(compatible: &str) -> bool {
         driver(compatible.as_bytes()).is_some()
@@ -158,7 +172,8 @@ pub(crate) fn serves_bluetooth(uart: &Node<'_>) -> bool {
 }
 
 /// The UART to drive. `spare` stands in for a console that cannot be used, but never for one that
-/// the tree does not name: nothing says that a terminal is at its other end.
+/// the tree does not name: nothing says that a terminal is at its other end. On RISC-V the
+/// firmware's console stands in for both.
 pub(crate) fn choose<'a>(
     tree: Tree<'a>,
     chosen: Option<&Node<'a>>,
@@ -171,11 +186,15 @@ pub(crate) fn choose<'a>(
     {
         return Some(*uart);
     }
+    let firmware = || (MAY_BE_RISCV && harts::is_riscv(tree)).then_some(Uart::SBI);
     let named = match path.and_then(|path| reachable(tree, path)) {
         Some(node) => Some(node),
         // Mainline Raspberry Pi trees give `serial0` to Bluetooth.
-        None => Some(reachable(tree, "serial0")?).filter(|node| !serves_bluetooth(node)),
+        None => match reachable(tree, "serial0") {
+            Some(node) => Some(node).filter(|node| !serves_bluetooth(node)),
+            None => return firmware(),
+        },
     };
     let uart = named.and_then(|node| Uart::from_node(&node));
-    uart.or(spare.map(|&(_, uart)| uart))
+    uart.or_else(firmware).or(spare.map(|&(_, uart)| uart))
 }

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::address::Widths;
 use crate::blob::{number, word};
-use crate::{Node, Tree};
+use crate::{Node, TrapKind, Tree};
 
 /// The supervisor's external interrupt.
 const EXTERNAL: u32 = 9;
@@ -79,6 +79,19 @@ pub fn contexts<'a>(plic: &Node<'a>) -> impl Iterator<Item = (u64, usize)> + use
 pub struct Cause(pub u64);
 
 impl Cause {
+    /// What kind of trap it tells of.
+    pub fn kind(self) -> TrapKind {
+        match self.0 {
+            8 | 9 => TrapKind::SystemCall,
+            3 => TrapKind::Breakpoint,
+            4 | 5 | 13 => TrapKind::Read,
+            6 | 7 | 15 => TrapKind::Write,
+            0 | 1 | 12 => TrapKind::Execute,
+            2 => TrapKind::Undefined,
+            _ => TrapKind::Other,
+        }
+    }
+
     /// Whether a load, a store or an atomic operation failed.
     pub fn is_data_access(self) -> bool {
         matches!(self.0, 4..=7 | 13 | 15)
@@ -98,6 +111,7 @@ impl fmt::Display for Cause {
             12 | 13 | 15 => "page fault",
             2 => "illegal instruction",
             3 => "breakpoint",
+            8 | 9 => "ecall instruction",
             code if code >> 63 != 0 => "an interrupt that nothing handles",
             _ => "unexpected exception",
         })?;

@@ -19,8 +19,10 @@ mod console;
 pub mod copy;
 pub mod cores;
 mod dma;
+pub mod framebuffer;
 pub mod harts;
 pub mod interrupts;
+pub mod mailbox;
 mod memory;
 mod paging;
 mod platform;
@@ -44,7 +46,7 @@ pub use paging::{
 };
 pub use platform::{Conduit, Defect, Platform, Power};
 pub use region::Region;
-pub use syndrome::Syndrome;
+pub use syndrome::{Syndrome, TrapKind};
 pub use tree::{Node, Tree};
 pub use uart::UartKind;
 

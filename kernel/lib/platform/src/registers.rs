@@ -34,16 +34,16 @@ macro_rules! registers {
 #[derive(Clone, Copy)]
 pub struct Register<R = ()> {
     /// Its offset in words.
-    pub(crate) number: u8,
+    pub(crate) number: u16,
     fields: PhantomData<R>,
 }
 
 impl<R> Register<R> {
-    /// The register `offset` bytes from the first, and within 1 KiB of it.
+    /// The register `offset` bytes from the first, and within 4 KiB of it.
     pub const fn new(offset: usize) -> Self {
-        assert!(offset.is_multiple_of(4) && offset < 1024);
+        assert!(offset.is_multiple_of(4) && offset < 4096);
         Self {
-            number: (offset / 4) as u8,
+            number: (offset / 4) as u16,
             fields: PhantomData,
         }
     }
@@ -52,7 +52,7 @@ impl<R> Register<R> {
     #[inline]
     pub const fn plus(self, words: u8) -> Self {
         Self {
-            number: self.number + words,
+            number: self.number + words as u16,
             fields: PhantomData,
         }
     }
@@ -61,10 +61,10 @@ impl<R> Register<R> {
 /// A device's registers.
 pub trait RegisterFile: Sized {
     /// Reads the register that is `number` words from the first.
-    fn get(&self, number: u8) -> u32;
+    fn get(&self, number: u16) -> u32;
 
     /// Writes it.
-    fn set(&self, number: u8, value: u32);
+    fn set(&self, number: u16, value: u32);
 
     /// One of the registers, which is [`Readable`] and [`Writeable`].
     fn at<R>(&self, register: Register<R>) -> At<'_, Self, R> {
@@ -81,7 +81,7 @@ impl<F: RegisterFile, R: RegisterLongName> At<'_, F, R> {
     pub fn ensure(&self, fields: FieldValue<u32, R>) {
         /// Every image has all UARTs' drivers, which so share one copy.
         #[inline(never)]
-        fn change(file: &impl RegisterFile, number: u8, mask: u32, value: u32) {
+        fn change(file: &impl RegisterFile, number: u16, mask: u32, value: u32) {
             let old = file.get(number);
             if old & mask != value {
                 file.set(number, old & !mask | value);

@@ -12,6 +12,26 @@ const WRITE: u64 = 1 << 6;
 const CACHE_MAINTENANCE: u64 = 1 << 8;
 const FAR_NOT_VALID: u64 = 1 << 10;
 
+/// What has made a core trap, in terms that both instruction sets share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub enum TrapKind {
+    /// An `svc`, or an `ecall` that the firmware does not take.
+    SystemCall,
+    /// A `brk` or an `ebreak`.
+    Breakpoint,
+    /// A load has failed.
+    Read,
+    /// A store has failed.
+    Write,
+    /// No instruction could be fetched.
+    Execute,
+    /// The core does not know the instruction.
+    Undefined,
+    /// Anything else.
+    Other,
+}
+
 /// A value of ESR_ELx. It displays as the cause, such as
 /// `data abort on write: translation fault, level 3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +41,19 @@ impl Syndrome {
     /// The exception class.
     pub const fn class(self) -> u8 {
         (self.0 >> 26) as u8 & 0x3f
+    }
+
+    /// What kind of trap it tells of.
+    pub fn kind(self) -> TrapKind {
+        match self.class() {
+            0x15 => TrapKind::SystemCall,
+            0x3c => TrapKind::Breakpoint,
+            _ if self.is_data_abort() && self.0 & WRITE != 0 => TrapKind::Write,
+            _ if self.is_data_abort() => TrapKind::Read,
+            _ if self.is_instruction_abort() => TrapKind::Execute,
+            _ if self.is_undefined_instruction() => TrapKind::Undefined,
+            _ => TrapKind::Other,
+        }
     }
 
     /// Whether a load, a store or a cache operation failed.

@@ -39,7 +39,7 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn parsed(self) -> fdt::Fdt<'a, Parser<'a>> {
         let Ok(parsed) = fdt::Fdt::new_unaligned_fallible(self.blob) else {
-            unreachable!()
+            panic!("bad tree")
         };
         parsed
     }
@@ -48,7 +48,7 @@ impl<'a> Tree<'a> {
     pub fn root(self) -> Node<'a> {
         use fdt::nodes::AsNode;
         let Ok(root) = self.parsed().root() else {
-            unreachable!()
+            panic!("bad tree")
         };
         Node::new(self, &root.as_node(), 0)
     }

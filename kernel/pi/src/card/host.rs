@@ -276,13 +276,13 @@ impl Host {
 }
 
 impl RegisterFile for Host {
-    fn get(&self, number: u8) -> u32 {
+    fn get(&self, number: u16) -> u32 {
         self.registers.get(number)
     }
 
     /// The Pi 3's controller can lose a write that comes within two card cycles of the last, unless
     /// it is data. This leaves four.
-    fn set(&self, number: u8, value: u32) {
+    fn set(&self, number: u16, value: u32) {
         self.registers.set(number, value);
         self.pi.0.machine.delay(self.gap.get());
     }

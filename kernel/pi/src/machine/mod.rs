@@ -44,12 +44,12 @@ impl Machine {
 
 impl RegisterFile for Block {
     #[inline]
-    fn get(&self, number: u8) -> u32 {
+    fn get(&self, number: u16) -> u32 {
         self.read(4 * usize::from(number))
     }
 
     #[inline]
-    fn set(&self, number: u8, value: u32) {
+    fn set(&self, number: u16, value: u32) {
         self.write(4 * usize::from(number), value);
     }
 }

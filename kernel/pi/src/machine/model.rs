@@ -64,6 +64,10 @@ impl Machine {
         Ok(Block(self.0, region.base))
     }
 
+    /// A model has no console.
+    #[cfg(feature = "screen")]
+    pub fn take_screen(self) {}
+
     #[cfg(feature = "screen")]
     pub fn video_memory(self, region: Region) -> Result<Block, Error> {
         Ok(Block(self.0, region.base))

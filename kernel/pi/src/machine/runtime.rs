@@ -60,6 +60,12 @@ impl Machine {
         Ok(Block { base, size })
     }
 
+    /// Keeps the console off the screen, whose memory the firmware is about to take back.
+    #[cfg(feature = "screen")]
+    pub fn take_screen(self) {
+        landingpad::console::leave_screen();
+    }
+
     /// The memory that the firmware has given out as a framebuffer.
     #[cfg(feature = "screen")]
     pub fn video_memory(self, region: Region) -> Result<Block, Error> {

@@ -10,10 +10,12 @@ mod riscv64;
 
 use core::cell::Cell;
 use core::ptr;
+use core::sync::atomic::AtomicUsize;
 
 #[cfg(not(target_arch = "riscv64"))]
 pub use aarch64::*;
 use landingpad_linker::Unwinder;
+use landingpad_platform::TrapKind;
 #[cfg(target_arch = "riscv64")]
 pub use riscv64::*;
 
@@ -25,6 +27,31 @@ const UNWINDER: Unwinder = if cfg!(feature = "unwinder-dwarf") {
 } else {
     Unwinder::Table
 };
+
+/// Where the vector of faults goes on in place of the report, or zero.
+static DETOUR: AtomicUsize = AtomicUsize::new(0);
+
+/// The registers of code that has trapped, and why it has.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct TrapRegisters {
+    /// The general registers, by number. On AArch64 the last is SP. On RISC-V `a0` is `x[10]`, and `gp`
+    /// is the runtime's and cannot be changed.
+    pub x: [u64; 32],
+    /// Where the code goes on.
+    pub pc: u64,
+    /// SPSR_EL1, or `sstatus`.
+    pub status: u64,
+    /// The address of the instruction after the one that has trapped, if that could be fetched.
+    pub next: u64,
+    /// ESR_EL1, or `scause`. The low 16 bits are the number of an `svc` or a `brk`.
+    pub syndrome: u64,
+    /// The address that could not be read, written or executed. Otherwise it is zero.
+    pub address: u64,
+    /// What has happened.
+    pub kind: TrapKind,
+}
 
 /// The interrupts that a RISC-V hart has itself.
 #[derive(Clone, Copy)]

@@ -15,6 +15,7 @@ unsafe extern "C" {
     static __data_start: u8;
     static __rodata_start: u8;
     static __init_array_start: Routine;
+    static __screen_end: Routine;
     static __init_array_end: Routine;
     static __fini_array_start: Routine;
     static __fini_array_end: Routine;
@@ -108,6 +109,13 @@ pub fn first_written() -> usize {
 /// The constructors, in the order to run them.
 pub fn constructors() -> &'static [Routine] {
     routines(between!(__init_array_start, __init_array_end))
+}
+
+/// Whether the link has asked for the screen, whose constructor is then the first.
+pub fn has_screen() -> bool {
+    let array = between!(__init_array_start, __screen_end);
+    // The compiler takes two symbols to lie apart.
+    core::hint::black_box(array.start) != array.end
 }
 
 /// The destructors, in the reverse of the order to run them.

@@ -15,7 +15,7 @@ use spin::Once;
 
 use super::mask::{Masked, Masks};
 use super::platform;
-use crate::arch::{Anchor, Stack, cpu, secondary};
+use crate::arch::{Anchor, Stack, TrapRegisters, cpu, secondary};
 
 /// One core's record. Only that core uses it.
 #[repr(C)]
@@ -32,6 +32,10 @@ pub struct Core {
     pub(super) masks: Masks,
     /// How many fatal reports this core has begun.
     pub failures: Cell<u8>,
+    /// Whether it is in the program's trap handler.
+    pub is_trapped: Cell<bool>,
+    /// The registers of the fault that it is reporting, if the program has a use for them.
+    pub fault: Cell<Option<NonNull<TrapRegisters>>>,
     /// What its handlers have printed with the macros of `std`, for each depth.
     #[cfg(feature = "std")]
     pub captured: [Cell<Option<Captured>>; 2],
@@ -50,6 +54,8 @@ impl Core {
             handlers: Cell::new(0),
             masks: Masks::new(),
             failures: Cell::new(0),
+            is_trapped: Cell::new(false),
+            fault: Cell::new(None),
             #[cfg(feature = "std")]
             captured: [const { Cell::new(None) }; _],
         }

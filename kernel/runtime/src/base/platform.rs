@@ -32,7 +32,8 @@ pub(crate) fn try_get() -> Option<&'static Platform<'static>> {
 }
 
 pub(crate) fn get() -> &'static Platform<'static> {
-    try_get().expect("the boot reads the tree first")
+    // The boot reads the tree first. Every image has this, and a panic's message would add to each.
+    try_get().unwrap_or_else(|| core::intrinsics::abort())
 }
 
 /// The device tree that the kernel booted with.
@@ -65,10 +66,10 @@ pub fn image() -> Region {
     image::extent()
 }
 
-/// The `compatible` string and the address of the UART that the console drives.
+/// The `compatible` string and the address of the UART that the console drives. They are `"sbi"` and
+/// zero for a RISC-V machine's firmware, and `""` and zero where there is only a screen.
 pub fn console() -> (&'static str, u64) {
-    let uart = get().uart.expect("the boot stops without a console");
-    (uart.compatible, uart.base)
+    (get().uart).map_or(("", 0), |uart| (uart.compatible, uart.base))
 }
 
 /// The exception level at which the bootloader entered the image: 1, 2 or 3.

@@ -113,19 +113,21 @@ pub fn delay(duration: Duration) {
     }
 }
 
+/// Whether `milliseconds` have passed since the counter read `start`.
+pub(crate) fn has_passed(milliseconds: u32, start: u64) -> bool {
+    cpu::counter().wrapping_sub(start) >= cpu::counter_frequency() * u64::from(milliseconds) / 1000
+}
+
 /// Polls `ready` until it holds or `milliseconds` have passed, and returns whether it held.
 #[inline(never)]
 pub(crate) fn poll(milliseconds: u32, ready: &mut dyn FnMut() -> bool) -> bool {
     if ready() {
         return true;
     }
-    let (start, ticks) = (
-        cpu::counter(),
-        cpu::counter_frequency() * u64::from(milliseconds) / 1000,
-    );
+    let start = cpu::counter();
     loop {
         // Read the clock first, so that being held up between the two cannot look like a timeout.
-        let late = cpu::counter().wrapping_sub(start) >= ticks;
+        let late = has_passed(milliseconds, start);
         if ready() {
             return true;
         } else if late {

@@ -5,13 +5,17 @@
 //! keeps the part out of the image of a program that never uses it.
 
 use core::fmt::Arguments;
+use core::mem::MaybeUninit;
 use core::panic::PanicInfo;
 use core::sync::atomic::AtomicU32;
+
+use landingpad_platform::Region;
 
 use super::cell::Hook;
 use super::futex::{Blocker, Outcome, Protocol};
 use super::per_core::Holder;
 use super::time::Instant;
+use crate::arch::TrapRegisters;
 use crate::arch::debug::Registers;
 use crate::arch::frame::Columns;
 
@@ -23,6 +27,12 @@ unsafe extern "C-unwind" {
     pub safe fn landingpad_after_mmu() -> !;
     /// A fault, with the number of its vector. In `report/fault.rs`.
     pub safe fn landingpad_on_trap(columns: &Columns, vector: usize) -> !;
+    /// The same once the program has a trap handler. It returns only to resume, with `registers`.
+    pub safe fn landingpad_on_resumable(
+        columns: &Columns,
+        vector: usize,
+        registers: &mut MaybeUninit<TrapRegisters>,
+    );
     /// An interrupt. In `cores/irq`.
     pub safe fn landingpad_on_interrupt();
     /// A system call of Linux's. In `ffi/system.rs`.
@@ -109,6 +119,9 @@ hooks! {
     /// Calls the handler of SIGABRT, while the program has one.
     #[cfg(any(feature = "cxx", feature = "std", feature = "unwinder-libgcc"))]
     AT_ABORT: fn();
+    /// Leaves the screen to a program that maps it, and gives the address at which the range is
+    /// mapped already, if all of it is.
+    SCREEN_MAPPED: fn(Region) -> Option<u64>;
     /// What the test harness does in place of printing a panic's message.
     TEST_PANIC: fn(&PanicInfo<'_>);
     /// Holds back a test's output, and returns the part to send.

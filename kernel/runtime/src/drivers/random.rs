@@ -1,7 +1,6 @@
 //! The sources of entropy that need no driver of the program's: the cores, the firmware, and a Pi 5's
 //! generator.
 
-use landingpad_platform::registers::RegisterFile;
 use landingpad_platform::{Power, bcm2712, rng200};
 
 use super::power;
@@ -55,10 +54,7 @@ pub fn from_firmware(seed: &mut [u8; 32]) -> bool {
 pub fn from_board(seed: &mut [u8; 32]) -> bool {
     // SAFETY: The generator touches no memory, and the Pi's own driver takes turns with this one.
     let map = |range| unsafe { device::map_range(range, device::Memory::Device) }.ok();
-    let Some(generator) = bcm2712::generator(platform::tree())
-        .and_then(map)
-        .map(Generator)
-    else {
+    let Some(generator) = bcm2712::generator(platform::tree()).and_then(map) else {
         return false;
     };
     seed.as_chunks_mut().0.iter_mut().all(|bytes| {
@@ -78,18 +74,6 @@ pub fn with_generator<R>(body: impl FnOnce() -> R) -> R {
     let _masked = Masked::new();
     let _turn = TURN.lock();
     body()
-}
-
-struct Generator(device::Registers);
-
-impl RegisterFile for Generator {
-    fn get(&self, number: u8) -> u32 {
-        self.0.read(4 * usize::from(number))
-    }
-
-    fn set(&self, number: u8, value: u32) {
-        self.0.write(4 * usize::from(number), value);
-    }
 }
 
 fn fill(seed: &mut [u8; 32], next: &dyn Fn() -> Option<u64>) -> bool {

@@ -9,12 +9,14 @@ use core::ptr;
 use embedded_io::{ErrorKind, ErrorType, Write, WriteReady};
 use landingpad_platform::registers::RegisterFile;
 pub use landingpad_platform::uart::Port;
+use landingpad_platform::uart::sbi;
 use landingpad_platform::{UartKind, rp1};
 
+use crate::arch::sbi::Sbi;
 use crate::base::time;
 
 /// How long a transmitter may stand still. A FIFO of 256 bytes takes 270 ms at 9600 baud.
-const PATIENCE_MS: u32 = 2000;
+pub const PATIENCE_MS: u32 = 2000;
 
 #[derive(Clone, Copy)]
 pub struct Uart {
@@ -56,12 +58,18 @@ impl Uart {
     }
 
     /// Where a register is, and how many bytes an access to it has.
-    fn locate(&self, register: u8) -> (*mut u8, u8) {
-        let (shift, width) = self.kind.layout();
-        let address = self.base + (usize::from(register) << shift);
-        (ptr::with_exposed_provenance_mut(address), width)
+    #[inline(never)]
+    fn locate(&self, register: u16) -> (*mut u8, u8) {
+        let (offset, width) = self.kind.locate(register);
+        (ptr::with_exposed_provenance_mut(self.base + offset), width)
     }
 
+    /// The firmware, if that stands in for the registers.
+    fn firmware(&self) -> Option<Sbi> {
+        Sbi::new().filter(|_| self.kind == UartKind::Sbi)
+    }
+
+    #[inline(never)]
     fn wait_for(&self, ready: fn(&Self) -> bool) -> Result<(), ErrorKind> {
         let came = time::poll(PATIENCE_MS, &mut || ready(self));
         came.then_some(()).ok_or(ErrorKind::TimedOut)
@@ -86,18 +94,18 @@ impl Port for Uart {
 struct Unmapped(u64);
 
 impl Unmapped {
-    fn word(&self, number: u8) -> *mut u32 {
+    fn word(&self, number: u16) -> *mut u32 {
         ptr::with_exposed_provenance_mut(self.0 as usize + 4 * usize::from(number))
     }
 }
 
 impl RegisterFile for Unmapped {
-    fn get(&self, number: u8) -> u32 {
+    fn get(&self, number: u16) -> u32 {
         // SAFETY: The console's address shows a Pi 5, and RP1 is named only once its link is up.
         unsafe { self.word(number).read_volatile() }
     }
 
-    fn set(&self, number: u8, value: u32) {
+    fn set(&self, number: u16, value: u32) {
         // SAFETY: As in `get`.
         unsafe { self.word(number).write_volatile(value) }
     }
@@ -105,7 +113,14 @@ impl RegisterFile for Unmapped {
 
 impl RegisterFile for Uart {
     #[inline(never)]
-    fn get(&self, register: u8) -> u32 {
+    fn get(&self, register: u16) -> u32 {
+        if let Some(firmware) = self.firmware() {
+            return match register {
+                sbi::DATA => firmware.take_byte().into(),
+                sbi::WAITING => firmware.has_byte().into(),
+                _ => 1,
+            };
+        }
         // SAFETY: `new` was promised a UART of this kind, whose driver names only its registers.
         unsafe {
             match self.locate(register) {
@@ -117,7 +132,10 @@ impl RegisterFile for Uart {
     }
 
     #[inline(never)]
-    fn set(&self, register: u8, value: u32) {
+    fn set(&self, register: u16, value: u32) {
+        if let Some(firmware) = self.firmware() {
+            return firmware.put_byte(value as u8);
+        }
         // SAFETY: As in `get`.
         unsafe {
             match self.locate(register) {
@@ -145,7 +163,12 @@ impl Write for Uart {
     }
 
     fn flush(&mut self) -> Result<(), ErrorKind> {
-        self.wait_for(Self::is_idle)
+        self.wait_for(Self::is_idle)?;
+        if self.kind.is_idle_early() {
+            // A FIFO of 64 bytes takes 6 ms at 115200 baud.
+            time::poll(10, &mut || false);
+        }
+        Ok(())
     }
 }
 

@@ -50,7 +50,7 @@ pub fn run() -> ! {
     };
     // `std` has caught a panic that left `main`.
     if let Some(backtrace) = hosted::take_backtrace().filter(|_| status == end::PANICKED) {
-        end::make_time();
+        end::announce();
         errors::report(backtrace);
     }
     end::exit(status)

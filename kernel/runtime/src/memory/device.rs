@@ -11,11 +11,13 @@
 
 use core::fmt;
 
+use landingpad_platform::registers::RegisterFile;
 use landingpad_platform::{MapError, Mapping, PAGE_SIZE, UNCACHED_OFFSET};
 
 use crate::arch::cache;
 use crate::base::address::VirtAddr;
 use crate::base::platform::{self, Node, Region};
+use crate::base::upcalls::SCREEN_MAPPED;
 use crate::memory::tables;
 
 /// The first enabled node that lists `compatible`.
@@ -62,6 +64,9 @@ pub enum Memory {
 /// reserves without `no-map` is cached already, so it cannot be [`Memory::Device`], and as
 /// [`Memory::WriteCombining`] it gets an address other than its physical one.
 ///
+/// A program that maps the framebuffer on which the console is shown takes that over, and gets it as
+/// [`Memory::WriteCombining`].
+///
 /// # Safety
 ///
 /// As for [`map`]. A core may read any kind but [`Memory::Device`] at any time, unasked, so those
@@ -70,6 +75,9 @@ pub enum Memory {
 pub unsafe fn map_range(range: Region, memory: Memory) -> Result<Registers, Error> {
     if range.size == 0 {
         return Err(Error(Cause::Empty(range.base)));
+    }
+    if let Some(address) = SCREEN_MAPPED.get().and_then(|leave| leave(range)) {
+        return Ok(Registers(Region::new(address, range.size)));
     }
     let pages = pages_of(range);
     if let Some((used, owner)) = tables::in_use(pages) {
@@ -182,6 +190,17 @@ impl Registers {
             self.0
         );
         register
+    }
+}
+
+#[doc(hidden)]
+impl RegisterFile for Registers {
+    fn get(&self, number: u16) -> u32 {
+        self.read(4 * usize::from(number))
+    }
+
+    fn set(&self, number: u16, value: u32) {
+        self.write(4 * usize::from(number), value);
     }
 }
 

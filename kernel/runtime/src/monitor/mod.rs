@@ -32,7 +32,7 @@ static SWITCH: Switch = Switch {
     mode: 0,
 };
 
-/// The first constructor. The linker script does not keep it, so only `--undefined` does.
+/// A constructor that precedes the program's. The linker script does not keep it, so only `--undefined` does.
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".landingpad_monitor")]
 static __landingpad_monitor: Routine = start;

@@ -8,7 +8,7 @@ use core::fmt::{self, Write};
 use core::mem;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use landingpad_platform::watchdog::{self, Block};
+use landingpad_platform::watchdog::Block;
 pub use landingpad_wire::status::{ABORTED, FAILED, PANICKED, TIMED_OUT};
 
 use super::backtrace::{Backtrace, Frame};
@@ -21,11 +21,31 @@ use crate::base::upcalls::{AT_HALT, RELEASE_CAPTURE, STOP_OTHERS, upcall};
 use crate::base::{image, per_core, platform};
 use crate::drivers::power::{self, Action};
 
-/// The program's last word after a failure.
+/// Follows the end of the run, for a program that has hooks, a screen or an ending of its own.
 // SAFETY: The type is a function pointer.
-pub static FAULT_HOOK: Hook<fn()> = unsafe { Hook::new() };
+pub static WITNESS: Hook<fn(Stage)> = unsafe { Hook::new() };
 /// Taken for good by the core that ends a run of several.
 static ENDING: CoreLock = CoreLock::new();
+
+/// How far the end of a run has come. All but the first have the exit status.
+#[derive(Clone, Copy)]
+pub enum Stage {
+    /// The report of a failure is about to be printed.
+    Failing,
+    /// All of the program's own code has run, but for its hooks.
+    Ending(u8),
+    /// Nothing more is printed, and the host is about to be told.
+    Ended(u8),
+    /// The machine is about to be stopped in the usual way, unless this does not return.
+    Stopping(u8),
+}
+
+#[inline(never)]
+fn reach(stage: Stage) {
+    if let Some(witness) = WITNESS.get() {
+        witness(stage);
+    }
+}
 
 /// Runs the static destructors, tells the host `status`, and powers off.
 ///
@@ -52,13 +72,13 @@ pub fn exit(status: u8) -> ! {
 /// Resets the machine, without running any destructor.
 pub fn reboot() -> ! {
     take_over();
-    stop(Action::Reset)
+    stop(Some(Action::Reset))
 }
 
 /// Resets the machine without waiting for any other core.
 pub(crate) fn reset() -> ! {
     console::stop_sharing();
-    stop(Action::Reset)
+    stop(Some(Action::Reset))
 }
 
 /// Ends the run with a backtrace, without unwinding or running destructors.
@@ -125,7 +145,11 @@ pub fn begin() -> bool {
     failures.set(failures.get() + 1);
     match failures.get() {
         1 => {
-            make_time();
+            if !arch::mmu::is_on() {
+                // SAFETY: The boot ends here.
+                unsafe { console::use_early_uart() };
+            }
+            announce();
             take_over();
         }
         2 => return false,
@@ -144,24 +168,9 @@ pub fn conclude(frame: Frame) {
     super::damage::search_stack(start);
 }
 
-/// Keeps a watchdog from cutting the report of a failure short, if the hook is still to follow it.
-pub fn make_time() {
-    if let (Some(_), Some(block)) = (FAULT_HOOK.get(), power::pi_block()) {
-        block.leave_at_least(watchdog::TICKS_PER_SECOND);
-    }
-}
-
-/// Runs the program's hook, unless it has been run. No other core or handler can undo its work.
-fn make_safe() {
-    if !in_progress() {
-        begin();
-    }
-    if let Some(hook) = FAULT_HOOK.get() {
-        FAULT_HOOK.set(None);
-        let seal = Seal("the fault hook");
-        hook();
-        seal.open();
-    }
+/// Says that the report of a failure follows.
+pub fn announce() {
+    reach(Stage::Failing);
 }
 
 /// Whether this core is in the middle of a fatal report.
@@ -226,28 +235,31 @@ pub fn park_if_ending() {
 /// Tells the host `status` and stops. It works on any core, and with the MMU off.
 pub fn halt(status: u8) -> ! {
     // Every failure comes this way, also a panic that `std` catches, and a signal that kills.
-    if FAULT_HOOK.get().is_some() && matches!(status, PANICKED | TIMED_OUT | 129..=192) {
-        make_safe();
-    }
+    reach(Stage::Ending(status));
     if let Some(tell) = AT_HALT.get() {
         tell(status);
     }
     take_over();
+    reach(Stage::Ended(status));
     console::direct_event(format_args!("exit {}", u64::from(status)));
+    reach(Stage::Stopping(status));
     let from_loader = platform::try_get().is_some_and(|platform| platform.from_loader);
     // A program that arms the watchdog counts on a reset, which a power-off would call off.
     let is_watched = power::pi_block().is_some_and(|block| block.is_armed());
-    stop(if from_loader || is_watched {
+    stop(Some(if from_loader || is_watched {
         Action::Reset
     } else {
         Action::PowerOff
-    })
+    }))
 }
 
-fn stop(action: Action) -> ! {
+/// Stops the machine, or with no `action` only this core.
+pub fn stop(action: Option<Action>) -> ! {
     console::drain();
     // SAFETY: The range is a part of the image. A reset would lose what only the caches hold of it.
     unsafe { arch::cache::flush(image::noinit()) };
-    power::request(action);
+    if let Some(action) = action {
+        power::request(action);
+    }
     arch::park()
 }

@@ -5,4 +5,6 @@ pub mod console;
 #[cfg(heap_checks)]
 mod damage;
 pub mod end;
+mod failure;
 pub mod fault;
+pub mod screen;

@@ -468,7 +468,7 @@ unsafe fn uncaught(exception: *mut UnwindException, reason: UnwindReasonCode) ->
     let Some(packet) = (unsafe { packet(exception) }) else {
         end::abort(format_args!("uncaught exception of another language"));
     };
-    end::make_time();
+    end::announce();
     match packet.origin {
         Some((name, place)) => println!(
             "uncaught exception of type {name}, thrown at {}",

@@ -18,7 +18,7 @@ use landingpad_build::compiler::Language;
 
 use crate::build::rustc::FRAME_POINTERS;
 use crate::image::Program;
-use crate::link::{self, monitor, stack};
+use crate::link::{self, monitor, screen, stack};
 use c::unavailable;
 use cargo::CargoBuild;
 use cargo::selection::Selection;
@@ -27,7 +27,7 @@ use sanitize::Sanitizers;
 /// Which program to build, and how.
 #[derive(clap::Args, Clone, Debug, Default)]
 // What `--loader` conflicts with. clap leaves the group of a struct with a flattened field empty.
-#[group(args = ["paths", "selftest", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "files", "cxx", "cxxflags", "sanitize"])]
+#[group(args = ["paths", "selftest", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "screen", "files", "cxx", "cxxflags", "sanitize"])]
 pub struct Spec {
     /// A crate's folder, C and C++ sources, or an ELF or Image built for this runtime [default: the current folder]
     #[arg(value_name = "PROGRAM")]
@@ -72,6 +72,18 @@ pub struct Spec {
     /// The path of its archive, during the build.
     #[arg(skip)]
     pub archive: Option<String>,
+
+    /// Show the console on the screen too; `run` opens a window for it, unless it takes a screenshot [default: only for `image`]
+    #[arg(long, overrides_with = "no_screen")]
+    pub screen: bool,
+
+    /// Leave the screen alone
+    #[arg(long)]
+    pub no_screen: bool,
+
+    /// Whether the program is to go on a card.
+    #[arg(skip)]
+    pub is_for_card: bool,
 
     /// Whether the program is about to run on a board.
     #[arg(skip)]
@@ -185,7 +197,14 @@ impl Spec {
                     "{} is already built, so --sanitize cannot apply",
                     file.display()
                 );
-                Program::read(file)
+                let program = Program::read(file)?;
+                if self.has_screen() && program.elf.as_deref().is_some_and(screen::is_missing) {
+                    eprintln!(
+                        "note: {} was built without --screen, so its console is not on the screen",
+                        file.display()
+                    );
+                }
+                Ok(program)
             }
             inputs if inputs.iter().any(|path| c::is_input(path)) => self.build_c(inputs),
             several => bail!("got {} programs, and takes one", several.len()),
@@ -232,11 +251,18 @@ impl Spec {
                 .link
                 .extend(arguments.flat_map(|it| ["-Xlinker".into(), it]));
         }
+        if self.has_screen() {
+            options.link.push(format!("-Wl,{}", screen::ARGUMENT));
+        }
         c::build(inputs, &options, self.release, stack, sanitizers, runtime)
     }
 
     fn has_monitor(&self) -> bool {
         self.monitor || monitor::is_wanted(self.is_for_cable)
+    }
+
+    fn has_screen(&self) -> bool {
+        self.screen || !self.no_screen && screen::is_wanted(self.is_for_card)
     }
 
     fn build_crate(&self, folder: &Path) -> Result<Program> {
@@ -313,6 +339,10 @@ impl Spec {
                 self.archive.as_deref().unwrap_or_default(),
             );
         }
+        match self.has_screen() {
+            true => build.command.env(screen::VARIABLE, "1"),
+            false => build.command.env_remove(screen::VARIABLE),
+        };
         self.c.apply(&mut build)?;
         Ok(build)
     }

@@ -77,6 +77,7 @@ pub struct Args {
 
 /// Runs the command.
 pub fn run(mut args: Args) -> Result<u8> {
+    args.program.is_for_card = true;
     let boards = boards(&args.board, &mut args.program)?;
     let cards: Vec<_> = boards.iter().flat_map(|board| &board.card).collect();
     ensure!(

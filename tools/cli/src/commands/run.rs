@@ -96,7 +96,8 @@ pub fn run(mut args: Args) -> Result<u8> {
     args.machine.isa = Some(args.program.choose_isa(args.machine.board()?.as_ref()));
     let on_card = args.via.program(&args.program.paths)?;
     args.machine.isa = on_card.as_ref().map(Program::isa).or(args.machine.isa);
-    let screenshot = args.attachments.attach(&mut args.machine)?;
+    let screenshot = (args.attachments).attach(&mut args.machine, args.program.screen)?;
+    let has_screen = args.program.screen || screenshot.is_some();
     let request = |file| Request::begin(file, args.attachments.replace);
     let request = args.coverage.as_deref().map(request).transpose()?;
     // GDB over a cable has the line to itself, so there the Image carries the folder.
@@ -124,7 +125,7 @@ pub fn run(mut args: Args) -> Result<u8> {
     }
     let (mut machine, program) = match on_card {
         Some(program) => {
-            let (card, has_screen) = (&args.program.paths[0], args.attachments.has_screen());
+            let card = &args.program.paths[0];
             (args.via.machine(card, &args.machine, has_screen)?, program)
         }
         None => (

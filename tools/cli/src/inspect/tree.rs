@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::atomic::AtomicU64;
 
 use landingpad_platform::cores::cpus;
+use landingpad_platform::framebuffer::Framebuffer;
 use landingpad_platform::interrupts::Interrupts;
 use landingpad_platform::{
     Conduit, Defect, ImageLayout, MapError, Node, PAGE_SIZE, PageTables, Platform, Power, Region,
@@ -70,7 +71,11 @@ fn tested(kind: UartKind) -> &'static str {
     match kind {
         UartKind::Pl011 | UartKind::Mini | UartKind::Imx | UartKind::Cadence => "emulated",
         UartKind::Ns16550 { .. } => "emulated, but no vendor's own variant of it",
-        UartKind::Meson | UartKind::Lpuart => "host-tested only",
+        UartKind::Sifive | UartKind::Sbi => "emulated",
+        UartKind::Meson | UartKind::Lpuart | UartKind::Geni | UartKind::Uartdm => {
+            "host-tested only"
+        }
+        UartKind::Scif | UartKind::RzScif => "host-tested only",
     }
 }
 
@@ -100,6 +105,11 @@ impl<'a> TreeReport<'a> {
             .map_boot_space(&layout, &mut PageTables::new(&mut pool, 0))
     }
 
+    /// Whether the tree has no defect that a bootloader would not mend.
+    fn is_sound(&self) -> bool {
+        matches!(self.0.check(), Ok(()) | Err(Defect::NoMemory))
+    }
+
     /// Why the kernel would not boot, whatever a bootloader adds to the tree.
     fn obstacle(&self) -> Option<String> {
         if harts::is_riscv(self.0.tree) {
@@ -112,7 +122,7 @@ impl<'a> TreeReport<'a> {
             }
         }
         match (self.0.check(), self.0.uart, self.console()) {
-            (Err(defect), ..) if defect != Defect::NoMemory => Some(defect.to_string()),
+            (Err(defect), ..) if !self.is_sound() => Some(defect.to_string()),
             (_, Some(_), _) => self.map().err().map(|error| error.to_string()),
             (_, None, Some(console)) => Some(format!(
                 "the console {} cannot be driven, and no other UART can",
@@ -186,13 +196,25 @@ impl fmt::Display for TreeReport<'_> {
             let unless = platform
                 .pin_mux
                 .map_or("", |_| ", unless GPIO14 carries another UART");
-            line(
-                "console:",
-                &format!("{} at {:#x}{unless}", uart.compatible, uart.base),
-            )?;
+            let console = match uart.kind {
+                UartKind::Sbi => "the firmware's".into(),
+                _ => format!("{} at {:#x}{unless}", uart.compatible, uart.base),
+            };
+            line("console:", &console)?;
             line(
                 "driver:",
                 &format!("{}, {}", uart.kind.name(), tested(uart.kind)),
+            )?;
+        }
+        let screen = Framebuffer::in_tree(platform.tree);
+        if let Some(Framebuffer { memory, mode, .. }) = screen {
+            let ([width, height], depth) = (mode.size, mode.depth);
+            line(
+                "screen:",
+                &format!(
+                    "{width} by {height} pixels of {depth} bits, at {:#x}",
+                    memory.base
+                ),
             )?;
         }
         if let Ok(rate) = harts::check(platform.tree) {
@@ -225,6 +247,9 @@ impl fmt::Display for TreeReport<'_> {
         };
         line("power:", &power)?;
         match self.obstacle() {
+            Some(why) if platform.uart.is_none() && screen.is_some() && self.is_sound() => {
+                line("supported:", &format!("only with --screen: {why}"))
+            }
             Some(why) => line("supported:", &format!("no: {why}")),
             None if platform.memory().is_empty() => line(
                 "supported:",

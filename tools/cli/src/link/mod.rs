@@ -15,6 +15,7 @@ pub mod files;
 mod map;
 pub mod monitor;
 mod overrides;
+pub mod screen;
 mod sections;
 pub mod stack;
 mod system_calls;
@@ -49,6 +50,12 @@ const TOMBSTONES: [&str; 5] = [
 /// The value of a symbol, such as one of the linker script's.
 fn value_of(elf: &Elf<'_>, name: &str) -> Option<u64> {
     elf.symbol_by_name(name).map(|symbol| symbol.address())
+}
+
+/// Whether the environment's `variable` turns a part of the runtime on, unless it is unset or empty.
+fn switch(variable: &str) -> Option<bool> {
+    let value = env::var_os(variable).filter(|value| !value.is_empty());
+    value.map(|value| value != "0")
 }
 
 /// Ends a link in which we stand in for `rust-lld` under rustc, as the linker's last run ended.

@@ -16,8 +16,7 @@ pub const ARGUMENT: &str = "--undefined=__landingpad_monitor";
 
 /// Whether the environment asks for it. Where that is silent, `otherwise` decides.
 pub fn is_wanted(otherwise: bool) -> bool {
-    let value = env::var_os(VARIABLE).filter(|value| !value.is_empty());
-    value.map_or(otherwise, |value| value != "0")
+    super::switch(VARIABLE).unwrap_or(otherwise)
 }
 
 /// The same for a build that Cargo has started. A test binary always has a use for it.

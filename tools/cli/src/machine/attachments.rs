@@ -27,10 +27,6 @@ pub struct Attachments {
     #[arg(long, value_name = "IMAGE")]
     card: Option<PathBuf>,
 
-    /// Show the emulated board's screen in a window
-    #[arg(long)]
-    screen: bool,
-
     /// Save the emulated board's screen as a PNG file when the program ends or times out
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
@@ -41,19 +37,17 @@ pub struct Attachments {
 }
 
 impl Attachments {
-    /// Whether the screen is to be shown or saved.
-    pub fn has_screen(&self) -> bool {
-        self.screen || self.screenshot.is_some()
-    }
-
-    /// Adds QEMU's arguments for them to `machine`, before the user's own.
-    pub fn attach(&self, machine: &mut Options) -> Result<Option<Screenshot>> {
-        if self.card.is_none() && !self.screen && self.screenshot.is_none() {
+    /// Adds QEMU's arguments for them to `machine`, before the user's own. With `shows_screen`
+    /// an emulated screen gets a window, unless a screenshot is to show it.
+    pub fn attach(&self, machine: &mut Options, shows_screen: bool) -> Result<Option<Screenshot>> {
+        let has_window =
+            shows_screen && self.screenshot.is_none() && given(&machine.port).is_none();
+        if self.card.is_none() && !has_window && self.screenshot.is_none() {
             return Ok(None);
         }
         ensure!(
             given(&machine.port).is_none(),
-            "--card, --screen and --screenshot need QEMU, and cannot apply to a board (--port or LANDINGPAD_PORT)"
+            "--card and --screenshot need QEMU, and cannot apply to a board (--port or LANDINGPAD_PORT)"
         );
         let mut args: Vec<OsString> = Vec::new();
         if let Some(card) = &self.card {
@@ -64,7 +58,7 @@ impl Attachments {
             let drive = drive(card).with_context(|| format!("cannot use {}", card.display()))?;
             args.extend(["-drive".into(), drive.into()]);
         }
-        if self.screen {
+        if has_window {
             args.extend([
                 "-display".into(),
                 window(machine.isa.unwrap_or(&TARGET))?.into(),

@@ -1,6 +1,7 @@
 // Tries every part of landingpad.hpp, and so of landingpad.h, on `virt` with the tree of header.rs.
 #include <landingpad.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <string>
@@ -249,6 +250,29 @@ __attribute__((noinline)) static void backtraces() {
     lp::print_backtrace();
 }
 
+static void traps_and_outputs() {
+    lp::set_trap_handler([](landingpad_registers *it) {
+        if (it->kind == LANDINGPAD_TRAP_SYSTEM_CALL) it->x[0] = it->syndrome & 0xffff;
+        if (it->kind == LANDINGPAD_TRAP_WRITE) it->pc = it->next;
+        return it->kind != LANDINGPAD_TRAP_READ;
+    });
+    uint64_t result;
+    __asm__ volatile("svc #9\n mov %0, x0\n mov x0, #8\n str x0, [x0]" : "=r"(result) : : "x0");
+    CHECK(result == 9);
+
+    static size_t stars;
+    lp::add_output([](const char *bytes, size_t size) { stars += size_t(std::count(bytes, bytes + size, '*')); });
+    lp::leave_screen();
+    std::puts("* * *");
+    CHECK(stars == 3);
+}
+
+static void save(const landingpad_failure *it) {
+    CHECK(it->cause == LANDINGPAD_CAUSE_FAULT && it->status == 134 && std::strlen(it->report) == it->size);
+    std::printf("saved %.19s at %d\n", it->report, int(it->registers->address));
+    lp::set_ending(LANDINGPAD_END_RESET);
+}
+
 int main(int count, char **words) {
     if (count > 1 && same(words[1], "reboot")) {
         std::puts("rebooting");
@@ -258,6 +282,11 @@ int main(int count, char **words) {
         lp::set_fault_hook([] { std::puts("motor off"); });
         lp::after(0ms, [] { throw std::range_error("pin 6"); }).keep();
         lp::sleep(60s);
+    }
+    traps_and_outputs();
+    if (count > 1 && same(words[1], "fault")) {
+        lp::set_report_hook(save);
+        __asm__ volatile("mov x0, #24\n ldr x0, [x0]" : : : "x0");
     }
     nodes();
     mapping();

@@ -39,12 +39,12 @@ const LOADS: [fn(); 7] = [
 ];
 
 /// A UART with a FIFO of 16 bytes, which sends one in 87 µs.
-fn slow_uart(takes: bool) -> bool {
+fn slow_uart() -> bool {
     static EMPTY_AT: AtomicU64 = AtomicU64::new(0);
     let (now, character) = (ticks(), CHARACTER.load(Relaxed));
     let empty_at = EMPTY_AT.load(Relaxed).max(now);
     let has_room = empty_at - now <= 15 * character;
-    if has_room && takes {
+    if has_room {
         EMPTY_AT.store(empty_at + character, Relaxed);
     }
     has_room

@@ -4,14 +4,20 @@
 //! keeps its bytes and its status. Each keeps the baud rate and the pins that the firmware set up.
 
 mod cadence;
+mod geni;
 mod imx;
 mod lpuart;
 mod meson;
 pub mod ns16550;
 pub mod pl011;
+pub mod sbi;
+mod scif;
+mod sifive;
+mod uartdm;
 
 use tock_registers::RegisterLongName;
 
+use crate::MAY_BE_RISCV;
 use crate::registers::{Field, Register, RegisterFile};
 
 /// A register layout that the kernel has a driver for.
@@ -37,10 +43,22 @@ pub enum UartKind {
     Meson,
     /// The low-power UART of NXP's i.MX 8, 8X, 8ULP and 9.
     Lpuart,
+    /// The UART of Qualcomm's GENI serial engine.
+    Geni,
+    /// Qualcomm's UARTDM, version 1.4.
+    Uartdm,
+    /// The SCIF of Renesas's R-Car.
+    Scif,
+    /// The SCIF of Renesas's RZ/G2L and its kin, whose registers lie closer.
+    RzScif,
+    /// SiFive's UART.
+    Sifive,
+    /// The console of a RISC-V machine's firmware. It has no address, so it is not in [`Self::ALL`].
+    Sbi,
 }
 
-/// In the order of [`UartKind::ALL`].
-static FAMILIES: [Family; UartKind::ALL.len()] = [
+/// In the order of [`UartKind::ALL`], but for those that only RISC-V machines have.
+static FAMILIES: [Family; 11] = [
     pl011::FAMILY,
     ns16550::MINI,
     ns16550::FAMILY,
@@ -48,11 +66,15 @@ static FAMILIES: [Family; UartKind::ALL.len()] = [
     cadence::FAMILY,
     meson::FAMILY,
     lpuart::FAMILY,
+    geni::FAMILY,
+    uartdm::FAMILY,
+    scif::FAMILY,
+    scif::FAMILY,
 ];
 
 impl UartKind {
     /// Every family in the order of its number, with the layout that it has if nothing says otherwise.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 12] = [
         Self::Pl011,
         Self::Mini,
         Self::Ns16550 { shift: 0, width: 1 },
@@ -60,6 +82,11 @@ impl UartKind {
         Self::Cadence,
         Self::Meson,
         Self::Lpuart,
+        Self::Geni,
+        Self::Uartdm,
+        Self::Scif,
+        Self::RzScif,
+        Self::Sifive,
     ];
 
     /// The family's number, from 1. Images' headers hold it, so it never changes.
@@ -72,6 +99,12 @@ impl UartKind {
             Self::Cadence => 5,
             Self::Meson => 6,
             Self::Lpuart => 7,
+            Self::Geni => 8,
+            Self::Uartdm => 9,
+            Self::Scif => 10,
+            Self::RzScif => 11,
+            Self::Sifive => 12,
+            Self::Sbi => 13,
         }
     }
 
@@ -85,6 +118,12 @@ impl UartKind {
             Self::Cadence => "cadence",
             Self::Meson => "meson",
             Self::Lpuart => "lpuart",
+            Self::Geni => "geni",
+            Self::Uartdm => "uartdm",
+            Self::Scif => "scif",
+            Self::RzScif => "rz-scif",
+            Self::Sifive => "sifive",
+            Self::Sbi => "sbi",
         }
     }
 
@@ -92,26 +131,52 @@ impl UartKind {
     pub const fn layout(self) -> (u8, u8) {
         match self {
             Self::Ns16550 { shift, width } => (shift, width),
+            Self::Scif => (2, 2),
+            Self::RzScif => (1, 2),
             _ => (2, 4),
         }
     }
 
+    /// The offset of a register, and the bytes in an access to it.
+    pub const fn locate(self, register: u16) -> (usize, u8) {
+        let (shift, width) = self.layout();
+        let is_narrow = matches!(self, Self::Scif | Self::RzScif) && scif::is_narrow(register);
+        ((register as usize) << shift, width >> is_narrow as u8)
+    }
+
     /// How many bytes of registers a driver may touch.
     pub fn size(self) -> u64 {
+        if MAY_BE_RISCV && self == Self::Sbi {
+            return 0;
+        }
         (u64::from(self.family().last) + 1) << self.layout().0
     }
 
+    /// Which entry of its node's `interrupts` tells of input.
+    pub fn input_interrupt(self) -> usize {
+        (self == Self::RzScif).into()
+    }
+
+    /// Whether [`Port::is_idle`] may hold while the last bytes are still on their way.
+    pub fn is_idle_early(self) -> bool {
+        MAY_BE_RISCV && matches!(self, Self::Sifive | Self::Sbi)
+    }
+
     fn family(self) -> &'static Family {
-        &FAMILIES[usize::from(self.number() - 1)]
+        match self {
+            Self::Sifive if MAY_BE_RISCV => &sifive::FAMILY,
+            Self::Sbi if MAY_BE_RISCV => &sbi::FAMILY,
+            _ => &FAMILIES[usize::from(self.number() - 1).min(FAMILIES.len() - 1)],
+        }
     }
 }
 
 /// Where a UART keeps its bytes and its status. Registers are given by number.
 struct Family {
     /// The last register that is used.
-    last: u8,
-    transmit: u8,
-    receive: u8,
+    last: u16,
+    transmit: u16,
+    receive: u16,
     has_byte: Test,
     has_room: Test,
     /// The last bit of the last byte has left.
@@ -121,15 +186,21 @@ struct Family {
 /// Holds if a register has one bit set and another clear. Either may be a bit that does not count.
 #[derive(Clone, Copy)]
 struct Test {
-    register: u8,
+    register: u16,
     set: u8,
     clear: u8,
 }
 
 impl Test {
-    /// Two bits that are put above a register's own.
+    /// Bits that are put above a register's own. The third says that its lowest byte is not zero.
     const ONE: u8 = 32;
     const ZERO: u8 = 33;
+    const SOME: u8 = 34;
+
+    /// Holds if the count in the register's lowest byte is not zero.
+    const fn count(register: Register) -> Self {
+        Self::set(register, Field::new(1, Self::SOME as usize))
+    }
 
     const fn set<R: RegisterLongName>(register: Register<R>, bit: Field<u32, R>) -> Self {
         Self {
@@ -150,7 +221,8 @@ impl Test {
 
     #[inline(never)]
     fn holds(&self, port: &impl Port) -> bool {
-        let bits = u64::from(port.get(self.register)) | 1 << Self::ONE;
+        let value = port.get(self.register);
+        let bits = u64::from(value) | 1 << Self::ONE | u64::from(value as u8 != 0) << Self::SOME;
         bits >> self.set & !(bits >> self.clear) & 1 != 0
     }
 
@@ -160,7 +232,7 @@ impl Test {
     }
 }
 
-/// A UART, whose registers are reached as [`UartKind::layout`] says. None of the methods waits.
+/// A UART, whose registers are reached as [`UartKind::locate`] says. None of the methods waits.
 pub trait Port: RegisterFile {
     /// Which driver it takes.
     fn kind(&self) -> UartKind;
@@ -178,11 +250,13 @@ pub trait Port: RegisterFile {
     fn enable(&self) {
         match self.kind() {
             UartKind::Pl011 => pl011::enable(self),
-            UartKind::Mini | UartKind::Ns16550 { .. } => {}
             UartKind::Imx => imx::enable(self),
             UartKind::Cadence => cadence::enable(self),
             UartKind::Meson => meson::enable(self),
             UartKind::Lpuart => lpuart::enable(self),
+            UartKind::Scif | UartKind::RzScif => scif::enable(self),
+            UartKind::Sifive if MAY_BE_RISCV => sifive::enable(self),
+            _ => {}
         }
     }
 
@@ -195,6 +269,11 @@ pub trait Port: RegisterFile {
             UartKind::Cadence => cadence::interrupt_on_input(self, on),
             UartKind::Meson => meson::interrupt_on_input(self, on),
             UartKind::Lpuart => lpuart::interrupt_on_input(self, on),
+            UartKind::Geni => geni::interrupt_on_input(self, on),
+            UartKind::Uartdm => uartdm::interrupt_on_input(self, on),
+            UartKind::Scif | UartKind::RzScif => scif::interrupt_on_input(self, on),
+            UartKind::Sifive => sifive::interrupt_on_input(self, on),
+            UartKind::Sbi => {}
         }
     }
 
@@ -203,14 +282,20 @@ pub trait Port: RegisterFile {
         match self.kind() {
             UartKind::Ns16550 { .. } => ns16550::acknowledge(self),
             UartKind::Cadence => cadence::acknowledge(self),
+            UartKind::Geni => geni::acknowledge(self),
             _ => {}
         }
     }
 
     /// Whether [`take`](Self::take) has a byte to return.
     fn has_byte(&self) -> bool {
-        if self.kind() == UartKind::Lpuart {
-            lpuart::end_overrun(self);
+        // Here, and not in `enable`, so that a program that reads nothing has none of it.
+        match self.kind() {
+            UartKind::Lpuart => lpuart::end_overrun(self),
+            UartKind::Geni => geni::listen(self),
+            UartKind::Uartdm => uartdm::listen(self),
+            UartKind::Scif | UartKind::RzScif => scif::listen(self),
+            _ => {}
         }
         self.kind().family().has_byte.holds(self)
     }
@@ -227,10 +312,17 @@ pub trait Port: RegisterFile {
 
     /// Sends a byte.
     fn put(&self, byte: u8) {
+        match self.kind() {
+            UartKind::Geni => geni::announce_byte(self),
+            UartKind::Uartdm => uartdm::announce_byte(self),
+            _ => {}
+        }
         let register = self.kind().family().transmit;
         self.set(register, byte.into());
         if let Some(twin) = self.twin() {
             twin.set(register, byte.into());
+        } else if matches!(self.kind(), UartKind::Scif | UartKind::RzScif) {
+            scif::note_byte(self);
         }
     }
 

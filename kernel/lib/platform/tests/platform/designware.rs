@@ -28,7 +28,7 @@ impl Model {
         }
     }
 
-    fn read(&mut self, register: u8) -> u8 {
+    fn read(&mut self, register: u16) -> u8 {
         match register * 4 {
             0x00 => {
                 assert!(
@@ -58,11 +58,11 @@ impl Port for Uart {
 }
 
 impl RegisterFile for Uart {
-    fn get(&self, register: u8) -> u32 {
+    fn get(&self, register: u16) -> u32 {
         self.0.borrow_mut().read(register).into()
     }
 
-    fn set(&self, register: u8, _: u32) {
+    fn set(&self, register: u16, _: u32) {
         panic!("a write of register {register}");
     }
 }

@@ -239,3 +239,39 @@ fn a_tree_that_cannot_be_run_on_says_why() {
         assert_eq!(platform(&body).check(), Err(defect), "{body}");
     }
 }
+
+#[test]
+fn the_vendors_uarts_are_known_by_the_names_in_their_trees() {
+    for (names, kind) in [
+        ("qcom,geni-debug-uart", UartKind::Geni),
+        (
+            "qcom,msm-uartdm-v1.4\", \"qcom,msm-uartdm",
+            UartKind::Uartdm,
+        ),
+        ("renesas,rcar-gen3-scif\", \"renesas,scif", UartKind::Scif),
+        ("renesas,scif-r9a07g044", UartKind::RzScif),
+        ("sifive,fu540-c000-uart\", \"sifive,uart0", UartKind::Sifive),
+    ] {
+        assert_eq!(
+            console(&format!("compatible = \"{names}\";")),
+            Some((kind, 0x9000))
+        );
+    }
+    assert_eq!(console("compatible = \"qcom,msm-uartdm-v1.3\";"), None);
+}
+
+#[test]
+fn on_riscv_the_firmware_stands_in_for_a_console_that_is_unnamed_or_has_no_driver() {
+    let rest = format!(
+        "cpus {{ cpu {{ compatible = \"riscv\"; }}; }}; odd {{ reg = <0 0x8000 0 1>; }};
+        spare {{ {PL011} reg = <0 0x9000 0 0x100>; }};"
+    );
+    for (chosen, kind) in [
+        ("", UartKind::Sbi),
+        ("stdout-path = \"/odd\";", UartKind::Sbi),
+        ("stdout-path = \"/spare\";", UartKind::Pl011),
+    ] {
+        let uart = platform(&format!("chosen {{ {chosen} }}; {rest}")).uart;
+        assert_eq!(uart.unwrap().kind, kind);
+    }
+}

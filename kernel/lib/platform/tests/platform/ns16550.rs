@@ -26,7 +26,7 @@ impl Model {
         }
     }
 
-    fn setting(&self, register: u8) -> (&RefCell<[u32; 3]>, usize) {
+    fn setting(&self, register: u16) -> (&RefCell<[u32; 3]>, usize) {
         let offset = 4 * u64::from(register);
         assert!(offset < KIND.size(), "{offset:#x} would not be mapped");
         let index = [0x8c, 0x98, 0x9c].iter().position(|&it| it == offset);
@@ -41,7 +41,7 @@ impl Port for Model {
 }
 
 impl RegisterFile for Model {
-    fn get(&self, register: u8) -> u32 {
+    fn get(&self, register: u16) -> u32 {
         match register {
             0 => {
                 if self.settings.is_none() || self.byte.get().is_some() {
@@ -64,7 +64,7 @@ impl RegisterFile for Model {
         }
     }
 
-    fn set(&self, register: u8, value: u32) {
+    fn set(&self, register: u16, value: u32) {
         let (settings, index) = self.setting(register);
         settings.borrow_mut()[index] = value;
     }

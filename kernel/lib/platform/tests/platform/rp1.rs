@@ -95,11 +95,11 @@ impl Board {
 struct At<'a>(&'a RefCell<Board>, u64, Option<u64>);
 
 impl RegisterFile for At<'_> {
-    fn get(&self, number: u8) -> u32 {
+    fn get(&self, number: u16) -> u32 {
         (self.0.borrow_mut()).access(self.1 + 4 * u64::from(number), None)
     }
 
-    fn set(&self, number: u8, value: u32) {
+    fn set(&self, number: u16, value: u32) {
         (self.0.borrow_mut()).access(self.1 + 4 * u64::from(number), Some(value));
     }
 }

@@ -90,7 +90,7 @@ impl Model {
         std::iter::from_fn(|| self.has_byte().then(|| self.take())).collect()
     }
 
-    fn offset(&self, register: u8) -> (UartKind, u64) {
+    fn offset(&self, register: u16) -> (UartKind, u64) {
         let offset = u64::from(register) << self.0.layout().0;
         assert!(offset < self.0.size(), "{offset:#x} would not be mapped");
         (self.0, offset)
@@ -104,7 +104,7 @@ impl Port for Model {
 }
 
 impl RegisterFile for Model {
-    fn get(&self, register: u8) -> u32 {
+    fn get(&self, register: u16) -> u32 {
         let state = &mut *self.1.borrow_mut();
         let (received, queued) = (state.received.len(), state.queued.len());
         match self.offset(register) {
@@ -130,7 +130,7 @@ impl RegisterFile for Model {
         }
     }
 
-    fn set(&self, register: u8, value: u32) {
+    fn set(&self, register: u16, value: u32) {
         let state = &mut *self.1.borrow_mut();
         match self.offset(register) {
             (UartKind::Meson, 0x00) | (UartKind::Lpuart, 0x1c) => {
@@ -196,5 +196,5 @@ fn input_goes_on_after_an_overrun() {
 
 #[test]
 fn the_families_are_listed_in_the_order_of_their_numbers() {
-    assert!(UartKind::ALL.map(UartKind::number).into_iter().eq(1..=7));
+    assert!(UartKind::ALL.map(UartKind::number).into_iter().eq(1..=12));
 }

@@ -8,7 +8,7 @@ use core::mem::offset_of;
 use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{CNTV_CTL_EL0, CNTV_CVAL_EL0, VBAR_EL1, Writeable};
 
-use crate::arch::Anchor;
+use crate::arch::{Anchor, TrapRegisters};
 
 /// What an interrupt pushes.
 #[repr(C, align(16))]
@@ -24,10 +24,14 @@ struct Saved {
     predicates: [u16; 17],
 }
 
-const _: () = assert!(offset_of!(Saved, x) == 0);
+const _: () = assert!(offset_of!(Saved, x) == 0 && offset_of!(TrapRegisters, x) == 0);
+const _: () = assert!(offset_of!(TrapRegisters, status) == offset_of!(TrapRegisters, pc) + 8);
 
 global_asm!(
     include_str!("interrupt.s"),
+    include_str!("resume.s"),
+    TRAP_SIZE = const size_of::<TrapRegisters>().next_multiple_of(16),
+    TRAP_PC = const offset_of!(TrapRegisters, pc),
     SIZE = const size_of::<Saved>(),
     RECORD = const offset_of!(Saved, record),
     LR = const offset_of!(Saved, lr_and_spsr),

@@ -157,11 +157,6 @@ landingpad_interrupt:
     .cfi_endproc
 .size landingpad_interrupt, . - landingpad_interrupt
 
-.arch_extension nosve
-
-.purgem if_sve
-.purgem predicates
 .purgem finish_landing
 .purgem save
 .purgem restore
-.purgem vectors

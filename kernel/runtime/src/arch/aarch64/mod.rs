@@ -18,12 +18,11 @@ pub mod sbi;
 pub mod secondary;
 pub mod smccc;
 pub mod tls;
-mod trap;
+pub mod trap;
 
 core::arch::global_asm!(include_str!("mem.s"));
 
 pub use entry::{TREE_REGISTER, park};
-pub use trap::Trap;
 
 /// Whether Rust's frames touch each page on their way down.
 pub const HAS_STACK_PROBES: bool = true;

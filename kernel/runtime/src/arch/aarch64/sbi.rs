@@ -22,6 +22,18 @@ impl Sbi {
         match *self {}
     }
 
+    pub fn put_byte(&self, _byte: u8) {
+        match *self {}
+    }
+
+    pub fn has_byte(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn take_byte(&self) -> u8 {
+        match *self {}
+    }
+
     pub fn interrupt(&self, _hart: u64) {
         match *self {}
     }

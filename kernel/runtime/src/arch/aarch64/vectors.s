@@ -1,6 +1,6 @@
 // The exception vectors, for EL1, EL2 and EL3 alike.
 //
-// A fault is fatal, and may be a stack overflow, so its path never touches the interrupted stack.
+// A fault may be a stack overflow, so its path never touches the interrupted stack.
 // It frees a register through TPIDRRO_EL0 and SP_EL0, which nothing else uses.
 
 .macro fatal_vector index
@@ -104,7 +104,11 @@ landingpad_fault:
     stp     d14, d15, [x0, #39 * 8]
     mrs     x1, sp_el0
     mov     x29, xzr
-    bl      landingpad_on_trap
+    adrp    x2, {DETOUR}
+    ldr     x2, [x2, :lo12:{DETOUR}]
+    cbz     x2, 2f
+    br      x2
+2:  bl      landingpad_on_trap
     .cfi_endproc
 .size landingpad_fault, . - landingpad_fault
 

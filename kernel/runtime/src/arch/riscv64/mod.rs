@@ -40,13 +40,12 @@ pub mod mmu;
 pub mod sbi;
 pub mod secondary;
 pub mod tls;
-mod trap;
+pub mod trap;
 
 core::arch::global_asm!(rv64gc!(include_str!("mem.s")));
 
 pub use absent::{debug, gic, random, smccc};
 pub use entry::{TREE_REGISTER, park};
-pub use trap::Trap;
 
 /// Whether Rust's frames touch each page on their way down.
 pub const HAS_STACK_PROBES: bool = false;

@@ -1,16 +1,29 @@
 //! The vector of faults, and what the hart says about one, in words.
 
-use core::arch::global_asm;
+use core::arch::{global_asm, naked_asm};
 use core::fmt::{self, Display, from_fn};
 use core::mem::offset_of;
+use core::sync::atomic::Ordering::Release;
 
+use landingpad_platform::TrapKind;
 use landingpad_platform::harts::Cause;
-use riscv::register::{scause, stval};
+use riscv::register::{scause, sstatus, stval};
 
 use super::frame::Columns;
-use crate::arch::{Anchor, Stack};
+use crate::arch::{Anchor, DETOUR, Stack, TrapRegisters};
 
-// A fault is fatal, and may be a stack overflow, so its path never touches the interrupted stack.
+/// Assembly that stores or loads f0-f31 at the top of the stack.
+macro_rules! each_float {
+    ($instruction:literal) => {
+        concat!(
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n",
+            $instruction,
+            " f\\n, \\n * 8(sp)\n.endr",
+        )
+    };
+}
+
+// A fault may be a stack overflow, so its path never touches the interrupted stack.
 // It leaves the frame's columns on the fault stack, and above them all general registers by number.
 global_asm!(
     rv64gc!(
@@ -46,20 +59,99 @@ global_asm!(
         "mv a0, sp",
         "addi a1, sp, {COLUMNS}",
         "li s0, 0",
-        "call landingpad_on_trap",
+        "ld t0, {DETOUR}",
+        "beqz t0, 2f",
+        "jr t0",
+        "2: call landingpad_on_trap",
         ".cfi_endproc",
         ".size landingpad_fault, . - landingpad_fault",
     ),
+    DETOUR = sym DETOUR,
     FAULT_STACK_TOP = const offset_of!(Anchor, fault_stack) + offset_of!(Stack, top),
     COLUMNS = const size_of::<Columns>(),
     SSTATUS = const super::entry::SSTATUS,
 );
 
+// The way into the program's trap handler and back. It is entered with the arguments of
+// `landingpad_on_trap`. The registers to go on with are left above those of floating point.
+global_asm!(
+    rv64gc!(
+        ".section .text.landingpad_resumable, \"ax\"",
+        ".balign 4",
+        ".global landingpad_resumable",
+        ".type landingpad_resumable, %function",
+        "landingpad_resumable:",
+        ".cfi_startproc",
+        ".cfi_undefined ra",
+        "addi sp, sp, -({FLOATS} + {SIZE})",
+        each_float!("fsd"),
+        "fscsr t0, zero",
+        "sd t0, 32 * 8(sp)",
+        "addi a2, sp, {FLOATS}",
+        "call landingpad_on_resumable",
+        each_float!("fld"),
+        "ld t0, 32 * 8(sp)",
+        "fscsr t0",
+        "addi gp, sp, {FLOATS}",
+        "ld t0, {PC}(gp)",
+        "csrw sepc, t0",
+        "ld t0, {STATUS}(gp)",
+        "csrw sstatus, t0",
+        "sc.d zero, zero, (sp)", // An `lr` that trapped must not inherit a reservation.
+        ".irp n, 1,2,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
+        "ld x\\n, \\n * 8(gp)",
+        ".endr",
+        "csrr gp, sscratch",
+        "sret",
+        ".cfi_endproc",
+        ".size landingpad_resumable, . - landingpad_resumable",
+    ),
+    FLOATS = const 34 * 8,
+    SIZE = const size_of::<TrapRegisters>().next_multiple_of(16),
+    PC = const offset_of!(TrapRegisters, pc),
+    STATUS = const offset_of!(TrapRegisters, status),
+);
+
+const _: () = assert!(offset_of!(TrapRegisters, x) == 0);
+
 /// The names of x1 to x31, in three characters each.
 const NAMES: &str =
     " ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9s10s11 t3 t4 t5 t6";
 
-/// An exception that the program cannot continue from.
+/// Has every trap go to `landingpad_on_resumable`, with all of its registers saved.
+pub fn make_resumable() {
+    unsafe extern "C" {
+        static landingpad_resumable: u8;
+    }
+    DETOUR.store((&raw const landingpad_resumable).addr(), Release);
+}
+
+/// Calls `function` on the stack that ends at `top`. Unwinders take this for the end of that stack.
+///
+/// # Safety
+///
+/// `top` must be aligned to 16 bytes, and nothing may be using what lies below it.
+#[unsafe(naked)]
+pub unsafe extern "C-unwind" fn call_on(
+    registers: &mut TrapRegisters,
+    function: extern "C-unwind" fn(&mut TrapRegisters) -> bool,
+    top: usize,
+) -> bool {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined ra",
+        "sd sp, -16(a2)",
+        "sd ra, -8(a2)",
+        "addi sp, a2, -16",
+        "jalr a1",
+        "ld ra, 8(sp)",
+        "ld sp, 0(sp)",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// An exception that is no interrupt with a handler.
 pub struct Trap<'a> {
     cause: Cause,
     value: u64,
@@ -77,6 +169,52 @@ impl<'a> Trap<'a> {
             value: stval::read() as u64,
             general,
             columns,
+        }
+    }
+
+    /// Whether the code could go on.
+    pub fn can_resume(&self) -> bool {
+        !scause::Scause::from_bits(self.cause.0 as usize).is_interrupt()
+    }
+
+    /// What the program is told of it. Nothing may have trapped since.
+    pub fn snapshot(&self) -> TrapRegisters {
+        let (kind, pc, status) = (
+            self.cause.kind(),
+            self.columns.0[Columns::PC],
+            sstatus::read(),
+        );
+        let length = match kind {
+            TrapKind::Execute | TrapKind::Other => 0,
+            // The supervisor cannot read the pages of user mode.
+            _ if status.spp() == sstatus::SPP::User => 4,
+            _ => {
+                // SAFETY: The hart has fetched it, and all code is mapped readable.
+                let word = unsafe { super::cpu::peek(pc as usize & !7) };
+                if word >> (pc % 8 * 8) & 3 == 3 { 4 } else { 2 }
+            }
+        };
+        let next = pc.wrapping_add(length);
+        TrapRegisters {
+            x: core::array::from_fn(|number| self.general(number)),
+            pc: if kind == TrapKind::SystemCall {
+                next
+            } else {
+                pc
+            },
+            status: status.bits() as u64,
+            next,
+            syndrome: self.cause.0,
+            address: self.address().unwrap_or(0) as u64,
+            kind,
+        }
+    }
+
+    fn general(&self, number: usize) -> u64 {
+        match number {
+            // SAFETY: The vector has stored the register there, on the fault stack.
+            1..32 => (unsafe { super::cpu::peek(self.general + number * 8) }) as u64,
+            _ => 0,
         }
     }
 
@@ -109,8 +247,7 @@ impl<'a> Trap<'a> {
         for index in 0..31 {
             let before = if index % 3 == 0 { "\n " } else { "  " };
             let name = NAMES.get(index * 3..index * 3 + 3).unwrap_or_default();
-            // SAFETY: The vector has stored the register there, on the fault stack.
-            let value = unsafe { super::cpu::peek(self.general + (index + 1) * 8) } as u64;
+            let value = self.general(index + 1);
             write!(f, "{before}{name} {value:#018x}")?;
         }
         f.write_str("\n")

@@ -54,7 +54,7 @@ pub fn run(origin: Origin, handler: &mut dyn FnMut()) {
 
 #[cold]
 fn fail(origin: Origin, caught: Caught) -> ! {
-    end::make_time();
+    end::announce();
     let core = smp::current();
     println!("an exception left the handler of {origin} on core {core}");
     #[cfg(feature = "cxx")]

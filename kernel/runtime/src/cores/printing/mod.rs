@@ -7,6 +7,9 @@
 //!
 //! No line holds the text of two cores: one that has begun a line goes ahead of the others until it
 //! ends it, or their patience ends.
+//!
+//! The screen and the program's own outputs [catch up](mirror) at the end of each piece, or for a
+//! handler's text in steps, as its queue is sent.
 
 mod queue;
 
@@ -25,6 +28,7 @@ use crate::base::per_core::{Holder, PerCore};
 use crate::base::time::Instant;
 use crate::base::upcalls::{Printing, RECEIVE, SHARED_CONSOLE};
 use crate::report::console;
+use crate::report::console::mirror::{self, Request};
 
 /// Several lines' worth at 115200 baud.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -33,6 +37,8 @@ const PATIENCE_AT_THE_END: Duration = Duration::from_secs(2);
 /// little enough to make no other interrupt late.
 const PAUSE: Duration = Duration::from_micros(150);
 const BURST: usize = 2;
+/// The pause between two steps of the other outputs, which need many more of them.
+const SHORT_PAUSE: Duration = Duration::from_micros(30);
 
 static QUEUES: PerCore<Queue> = PerCore::new();
 /// The lock of whoever is sending text.
@@ -69,7 +75,10 @@ fn serve(request: Printing<'_>) -> bool {
                 let _ = take(&NEXT, deadline) && take(&WRITER, deadline);
             }
         }
-        Printing::Rescue => author().into_iter().chain(0..smp::count()).for_each(barge),
+        Printing::Rescue => {
+            author().into_iter().chain(0..smp::count()).for_each(barge);
+            mirror::ask(Request::CatchUp);
+        }
     }
     true
 }
@@ -166,11 +175,16 @@ fn write(bytes: &[u8]) {
             }
         }
     };
-    for &byte in bytes {
-        if byte == b'\n' {
-            put(b'\r');
+    for part in bytes.chunks(mirror::STRIDE) {
+        for &byte in part {
+            if byte == b'\n' {
+                put(b'\r');
+            }
+            put(byte);
         }
-        put(byte);
+        if !irq::in_handler() {
+            mirror::ask(Request::KeepPace);
+        }
     }
     if needs_end {
         end();
@@ -178,31 +192,36 @@ fn write(bytes: &[u8]) {
 }
 
 fn end() {
-    if is_writer() {
-        return release();
-    }
-    let queue = QUEUES.this();
-    if queue.pieces.fetch_sub(1, Relaxed) == 1 {
-        queue.publish();
-        let is_sent = if irq::in_handler() {
-            try_send(usize::MAX)
-        } else {
-            send_own()
-        };
+    let is_done = if is_writer() {
+        let is_shown = mirror::ask(Request::CatchUp);
+        release();
+        is_shown
+    } else if QUEUES.this().pieces.fetch_sub(1, Relaxed) == 1 {
+        QUEUES.this().publish();
+        match irq::in_handler() {
+            true => try_send(usize::MAX) && mirror::ask(Request::Look),
+            false => send_own() && mirror::ask(Request::CatchUp),
+        }
+    } else {
+        true
+    };
+    if !is_done {
         let _masked = Masked::new();
-        if !is_sent && !alarm::is_wanted_by(Client::Console) {
+        if !alarm::is_wanted_by(Client::Console) {
             alarm::set(Client::Console, (Instant::now() + PAUSE).0);
         }
     }
 }
 
-/// Goes on with this core's queue, when its alarm has come.
+/// Goes on with this core's queue, or else with the other outputs, when its alarm has come.
 #[inline(never)]
 pub fn resume() {
-    let due = if try_send(BURST) {
-        Instant::NEVER
-    } else {
-        Instant::now() + PAUSE
+    let due = match QUEUES.this().len() {
+        0 if mirror::ask(Request::Step) => Instant::NEVER,
+        0 => Instant::now() + SHORT_PAUSE,
+        // Both together would take too long.
+        _ if try_send(BURST) && mirror::ask(Request::Look) => Instant::NEVER,
+        _ => Instant::now() + PAUSE,
     };
     alarm::note(Client::Console, due.0);
 }

@@ -6,14 +6,13 @@ use core::iter;
 use core::time::Duration;
 
 use super::{Callback, Context, Function, checked, handle, remember};
-use crate::base::cell::Hook;
 use crate::base::time::{self, Instant};
 use crate::cores::irq::wait;
 use crate::cores::smp::{self, JoinHandle};
 use crate::cores::thread;
 use crate::print;
 use crate::report::backtrace::{Backtrace, Frame};
-use crate::report::{end, fault};
+use crate::report::end;
 use crate::unwind::{cxx, panic};
 
 /// How often a condition is looked at that changes without an interrupt.
@@ -121,13 +120,6 @@ export! {
 
     fn landingpad_print_backtrace() {
         print!("{}", Backtrace::capture());
-    }
-
-    fn landingpad_set_fault_hook(hook: Option<extern "C-unwind" fn()>) {
-        // SAFETY: The type is a function pointer.
-        static HOOK: Hook<extern "C-unwind" fn()> = unsafe { Hook::new() };
-        HOOK.set(hook);
-        fault::set_hook(hook.and(Some(|| HOOK.get().map_or((), |hook| hook()))));
     }
 
     fn landingpad_reboot() -> ! {

@@ -19,6 +19,7 @@ macro_rules! export {
 }
 
 mod cores;
+mod failures;
 mod interrupts;
 mod memory;
 mod nodes;

@@ -105,7 +105,7 @@ impl Input {
             pl011::enable_fifos(&twin);
         }
         masked(|| {
-            let handler = irq::attach(&node, 0, on_interrupt)?;
+            let handler = irq::attach(&node, uart.kind().input_interrupt(), on_interrupt)?;
             let twin = uart.twin().map(|_| timer::every(TWIN_PERIOD, on_input));
             let (twin, reader) = (twin.transpose()?, smp::current());
             let buffer = Buffer {

@@ -3,6 +3,9 @@
 //! Each `\n` goes out as `\r\n`. If the UART stops taking bytes for two seconds, output is dropped
 //! until it takes them again.
 //!
+//! A program that is linked with `--screen` shows its output on the screen too, and [`add_output`] sends
+//! it anywhere else.
+//!
 //! Input that is piped to `landingpad run` has an end. What comes from a terminal has none.
 
 #[cfg(any(feature = "cxx", feature = "std", feature = "unwinder-libgcc"))]
@@ -22,12 +25,14 @@ pub use line::{lines, read_input, read_line};
 
 use crate::base::futex;
 use crate::base::time::Instant;
+pub use crate::report::console::mirror::add_output;
 use crate::report::console::{MODEL, drain, write};
+pub use crate::report::screen::leave as leave_screen;
 
-/// Puts a model of a slow UART in front of the real one, for tests and benchmarks. It says whether it
-/// has room for a byte, and if its argument is true, takes one then.
+/// Puts a model of a slow UART in front of the real one, for tests and benchmarks, while the program has
+/// interrupts or a second core. It takes a byte if it has room, and returns whether it had.
 #[doc(hidden)]
-pub fn set_model(model: Option<fn(bool) -> bool>) {
+pub fn set_model(model: Option<fn() -> bool>) {
     MODEL.set(model);
 }
 

@@ -5,26 +5,27 @@ use core::{fmt, ptr, slice};
 
 use embedded_io::{Write, WriteReady};
 use landingpad_linker::EarlyUart;
-use landingpad_platform::Platform;
+use landingpad_platform::{Platform, Uart as Described};
 use landingpad_wire::event::{self, ESCAPE, LITERAL};
 
 use crate::arch::cpu;
+use crate::arch::sbi::Sbi;
 use crate::base::cell::{BootCell, Hook};
-use crate::base::image;
-use crate::drivers::uart::{Port, Uart};
+use crate::base::{image, time};
+use crate::drivers::uart::{PATIENCE_MS, Port, Uart};
 use crate::report::end;
 
 static UART: BootCell<Uart> = BootCell::new();
-/// Set while the UART is only what a board file claims. It is then touched only for a report.
-static IS_EARLY: AtomicBool = AtomicBool::new(false);
 /// Set when the transmitter has missed its deadline. Bytes are dropped until it has room again.
 static STALLED: AtomicBool = AtomicBool::new(false);
 /// When [`offer`] first found no room, or zero once a byte has been sent.
 static FULL_SINCE: AtomicU64 = AtomicU64::new(0);
-/// A model of a slow UART, in front of the real one. It says whether it has room, and if it is told
-/// to, takes a byte then.
+/// A model of a slow UART, in front of [`offer`]. It takes a byte if it has room, and says so.
 // SAFETY: The type is a function pointer.
-pub static MODEL: Hook<fn(bool) -> bool> = unsafe { Hook::new() };
+pub static MODEL: Hook<fn() -> bool> = unsafe { Hook::new() };
+/// Is given all text that is sent, once the program has a screen or an output of its own.
+// SAFETY: The type is a function pointer.
+pub static COPY: Hook<fn(&[u8])> = unsafe { Hook::new() };
 /// The record of the only core that may still send, or zero while all may.
 static SPEAKER: AtomicUsize = AtomicUsize::new(0);
 /// Set while a line is unfinished, and any other output must start a new one.
@@ -43,15 +44,30 @@ pub fn release_line() -> bool {
     reserved
 }
 
-/// Reports go to the UART that `landingpad build --board` recorded, until the tree names one.
-pub fn use_early_uart() {
-    let Some(EarlyUart { kind, base }) = EarlyUart::read(image::header()) else {
-        return;
-    };
-    // SAFETY: The board file vouches for the UART, which is replaced before the MMU is on. Only
-    // the boot core runs.
-    unsafe { UART.set(Uart::new(kind, base)) };
-    IS_EARLY.store(true, Relaxed);
+/// Finds a UART for the report of a boot that has none yet: the one that `landingpad build --board`
+/// recorded, or the firmware's. Only a board file vouches for it, so nothing else touches it.
+///
+/// # Safety
+///
+/// The MMU must be off, and stay so.
+pub unsafe fn use_early_uart() {
+    let Described { kind, base, .. } = Described::SBI;
+    let firmware = Sbi::new().map(|_| EarlyUart { kind, base });
+    if let (None, Some(early)) = (UART.get(), EarlyUart::read(image::header()).or(firmware)) {
+        // SAFETY: The board file vouches for the UART, and no other core runs without the MMU.
+        unsafe { open(Uart::new(early.kind, early.base)) };
+    }
+}
+
+/// # Safety
+///
+/// As for [`Uart::open`], and only the boot core may run.
+unsafe fn open(mut uart: Uart) -> &'static Uart {
+    // SAFETY: The caller's promise. Readers keep no reference.
+    unsafe {
+        uart.open();
+        UART.set(uart)
+    }
 }
 
 /// Switches to the platform's UART, after letting a Raspberry Pi's pin mux overrule the tree.
@@ -64,29 +80,21 @@ pub fn use_discovered_uart(platform: &mut Platform<'_>) {
             .or(platform.uart);
     }
     let Some(uart) = platform.uart else {
+        if image::has_screen() {
+            return;
+        }
         end::cannot_boot(format_args!(
             "the device tree names no console that has a driver"
         ));
     };
     // SAFETY: The tree vouches for the UART. The MMU is off, and the boot maps it and its twin.
-    // Only the boot core runs, and readers keep no reference.
-    let uart = unsafe {
-        let mut uart = Uart::new(uart.kind, uart.base);
-        uart.open();
-        UART.set(uart)
-    };
+    let uart = unsafe { open(Uart::new(uart.kind, uart.base)) };
     platform.twin = uart.twin().map(|twin| twin.base());
-    IS_EARLY.store(false, Relaxed);
 }
 
-/// The console's UART, if one is known.
+/// The console's UART, if it has one.
 pub fn uart() -> Option<Uart> {
-    let mut uart = *UART.get()?;
-    if IS_EARLY.load(Relaxed) {
-        // SAFETY: The early UART is replaced before the MMU is on.
-        unsafe { uart.open() };
-    }
-    Some(uart)
+    UART.get().copied()
 }
 
 /// Sends `bytes` as output: each `\n` as `\r\n`, and so that none starts an event.
@@ -100,46 +108,60 @@ pub fn send(bytes: &[u8]) {
             _ => slice::from_ref(byte),
         });
     }
+    copy(bytes);
 }
 
+fn copy(bytes: &[u8]) {
+    if let Some(copy) = COPY.get() {
+        copy(bytes);
+    }
+}
+
+#[inline(never)]
 fn end_reserved_line() {
     if release_line() {
-        send_verbatim(b"\r\n");
+        send(b"\n");
     }
+}
+
+/// Whether this core has not been silenced.
+pub fn may_speak() -> bool {
+    [0, cpu::core_pointer()].contains(&SPEAKER.load(Relaxed))
 }
 
 /// Sends one or two `bytes` as they are, unless this core has been silenced.
 #[inline(never)]
 pub fn send_verbatim(bytes: &[u8]) {
-    let Some(mut uart) = uart() else { return };
-    if ![0, cpu::core_pointer()].contains(&SPEAKER.load(Relaxed)) {
+    let Some(mut uart) = uart().filter(|_| may_speak()) else {
         return;
-    }
+    };
     FULL_SINCE.store(0, Relaxed);
     for &byte in bytes {
-        while MODEL.get().is_some_and(|takes| !takes(true)) {}
         if !STALLED.load(Relaxed) || uart.write_ready() == Ok(true) {
             STALLED.store(uart.write(&[byte]).is_err(), Relaxed);
         }
     }
 }
 
-/// Sends one byte of output if the UART has room, or drops it if that has had none for two seconds.
+/// Sends one byte of output if the UART has room, or drops it if that has missed its deadline.
 /// Returns false if the byte must be offered again. A `\n` gets no `\r` here.
 pub fn offer(byte: u8) -> bool {
-    let has_room = MODEL.get().is_none_or(|has_room| has_room(false))
-        && uart().is_none_or(|mut uart| uart.write_ready() == Ok(true));
+    let has_room =
+        uart().is_none_or(|uart| uart.has_room()) && MODEL.get().is_none_or(|takes| takes());
     if !has_room && !STALLED.load(Relaxed) {
         if FULL_SINCE.load(Relaxed) == 0 {
             FULL_SINCE.store(cpu::counter(), Relaxed);
         }
-        if cpu::counter() - FULL_SINCE.load(Relaxed) < 2 * cpu::counter_frequency() {
+        if !time::has_passed(PATIENCE_MS, FULL_SINCE.load(Relaxed)) {
             return false;
         }
         STALLED.store(true, Relaxed);
     }
     match byte {
-        b'\n' => send_verbatim(b"\n"),
+        b'\n' => {
+            send_verbatim(b"\n");
+            copy(b"\n");
+        }
         _ => send(&[byte]),
     }
     true

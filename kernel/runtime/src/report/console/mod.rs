@@ -2,10 +2,12 @@
 //!
 //! A program with one core and no interrupts writes straight to the UART, and so does the end of a
 //! run. In between, all text goes through `cores/printing`, which keeps each piece of it whole.
+//! What has been sent is then [mirrored](mirror) on the screen and the program's own outputs.
 
 #[cfg(feature = "std")]
 pub mod captured;
 mod device;
+pub mod mirror;
 
 use core::fmt;
 

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::build::sanitize::rust as sanitize;
 use crate::host::process::{output_of, status_of};
-use crate::link::{self, files, monitor, stack};
+use crate::link::{self, files, monitor, screen, stack};
 use crate::sdk::{self, sources};
 
 /// These turn the compiler's harness, which needs `std`, into an empty one, and boot ours.
@@ -34,7 +34,7 @@ const NO_MAIN_FLAGS: [&str; 3] = [
 ];
 
 /// The crates that every program links and boots through.
-const RUNTIME: [&str; 10] = [
+const RUNTIME: [&str; 11] = [
     "fdt",
     "landingpad",
     "landingpad_files",
@@ -42,6 +42,7 @@ const RUNTIME: [&str; 10] = [
     "landingpad_libc",
     "landingpad_platform",
     "landingpad_sched",
+    "landingpad_screen",
     "landingpad_unwind",
     "landingpad_wire",
     "linked_list_allocator",
@@ -131,6 +132,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     if status == 0 && invocation.is_program() {
         invocation.depend_on_variable(stack::VARIABLE)?;
         invocation.depend_on_variable(monitor::VARIABLE)?;
+        invocation.depend_on_variable(screen::VARIABLE)?;
         // A test binary is the same on every port.
         if !invocation.is_test() {
             invocation.depend_on_variable(monitor::PORT_VARIABLE)?;
@@ -206,6 +208,9 @@ fn add_link(command: &mut Command, invocation: &Invocation) -> Result<()> {
     }
     let files = files::for_cargo(invocation.is_test() || env::var_os(doctests::FOLDER).is_some());
     command.args(files.iter().map(|arg| format!("-Clink-arg={arg}")));
+    if screen::is_wanted(false) {
+        command.arg(format!("-Clink-arg={}", screen::ARGUMENT));
+    }
     // The script comes last, so that it provides only the symbols that no argument defines.
     let own = invocation.isa().tools.link_flags.iter().copied();
     let arguments = stack.iter().map(String::as_str).chain(own).chain(LINK_ARGS);

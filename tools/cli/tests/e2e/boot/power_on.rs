@@ -23,7 +23,9 @@ pub fn boot_card(card: &Path) -> Ran {
     .exits(0);
     let line = fs::read_to_string(folder.path().join("cmdline.txt")).unwrap();
     let machine = Machine::pi(4).option("-append", format!("{FIRMWARE} {}", line.trim_end()));
-    machine.boot(&folder.path().join("kernel8.img")).until_off()
+    machine
+        .boot(&folder.path().join("kernel8.img"))
+        .until_exit()
 }
 
 #[test]

@@ -35,7 +35,10 @@ fn folders() -> (TempDir, PathBuf) {
 
 fn snapshot(folder: &Path) -> BTreeMap<PathBuf, (u32, i64, Vec<u8>)> {
     let describe = |entry: walkdir::DirEntry| {
-        let (metadata, path) = (entry.metadata().unwrap(), entry.into_path());
+        let (metadata, path) = (
+            fs::symlink_metadata(entry.path()).unwrap(),
+            entry.into_path(),
+        );
         let bytes = fs::read(&path).unwrap_or_default();
         (path, (metadata.mode(), metadata.ctime_nsec(), bytes))
     };

@@ -84,6 +84,17 @@ fn an_exception_that_leaves_a_handler_terminates_and_the_hook_runs() {
 }
 
 #[test]
+fn the_hook_of_a_fault_reads_it_and_chooses_a_reset() {
+    let mut running = Machine::virt().option("-append", "fault").boot(&with_gcc());
+    running.until(|ran| {
+        ran.stdout
+            .matches("saved fault: null pointer at 24\n")
+            .count()
+            > 1
+    });
+}
+
+#[test]
 fn a_reboot_starts_the_program_again() {
     let mut running = Machine::virt()
         .option("-append", "reboot")

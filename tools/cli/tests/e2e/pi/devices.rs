@@ -283,6 +283,22 @@ fn a_file_that_the_guest_wrote_is_on_a_sound_card() {
 }
 
 #[test]
+fn crashlog_prints_at_the_next_boot_what_it_has_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, volume) = card(folder.path(), 64 << 20);
+    let boot = || run(example("rpi3", "crashlog").arg("--card").arg(&path));
+    let saved = || run(tool("mtype").args(["-i", &volume, "::CRASH.TXT"]));
+    let first = boot();
+    first
+        .exits(101)
+        .prints(&["the index is 3", "crashlog::main"]);
+    saved().prints(&["panicked at ", "the index is 3", "backtrace (build "]);
+    let expected = format!("The last run crashed:\n{}", first.stdout);
+    assert_eq!(boot().exits(0).stdout, expected);
+    saved().exits(1);
+}
+
+#[test]
 fn the_other_devices_work_or_say_why_not() {
     let rng = ["rng: ok", "rng: the random number generator is not in"];
     for (((board, _), revision), rng) in BOARDS.into_iter().zip(["a02082", "b03115"]).zip(rng) {

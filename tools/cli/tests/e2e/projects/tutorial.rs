@@ -8,6 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::boot::power_on::boot_card;
+use crate::support::picture::Picture;
 use crate::support::project::Home;
 use crate::support::{assert_in_order, root, run};
 
@@ -59,6 +60,10 @@ fn the_tutorial_works_as_written() {
         }
     }
     assert!(succeeded && commands >= 5);
+    assert_eq!(
+        Picture::read(&folder.join("screen.png")).text(),
+        "[1, 2, 3] on Raspberry Pi 3 Model B\n[The program has ended with status 0]"
+    );
     let ran = boot_card(&folder.join("card.img"));
     assert_eq!(ran.exits(0).stdout, "[1, 2, 3] on Raspberry Pi 4 Model B\n");
 }

@@ -4,6 +4,7 @@ pub mod cable;
 pub mod desk;
 pub mod emulator;
 pub mod job;
+pub mod picture;
 pub mod project;
 
 use std::collections::BTreeMap;
