@@ -6,7 +6,7 @@ use std::io::{Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::process::Command;
 
-use landingpad_card::{Card, Contents, Error, MAX_CONTENTS};
+use landingpad_card::{Card, Contents, Error, Layout, MAX_CONTENTS};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -172,6 +172,64 @@ fn a_card_that_other_tools_made_and_edited_is_read() {
         read_all(File::open(dir.join("card.img")).unwrap()),
         Err(Error::NotFat32)
     ));
+}
+
+#[test]
+fn raw_bytes_move_the_partition_and_a_card_has_the_size_that_was_asked_for() {
+    let dir = tempfile::tempdir().unwrap();
+    let (dir, files) = (dir.path(), awkward_files());
+    let mut layout = Layout::default();
+    layout.set_size(9000 << 20).unwrap();
+    let raw = [(0, pattern(440, 1)), (32 << 10, pattern(9 << 20, 2))];
+    for (offset, bytes) in raw.clone() {
+        layout.add_raw("loader", offset, bytes).unwrap();
+    }
+    let mut image = File::create_new(dir.join("card.img")).unwrap();
+    let size = contents(&files).write_as(&layout, &mut image).unwrap();
+    assert_eq!([size, image.metadata().unwrap().len()], [9000 << 20; 2]);
+    assert!(tool(dir, "sfdisk", &["--verify", "card.img"]).contains("No errors detected"));
+    let listing = tool(dir, "mdir", &["-i", "card.img@@16M"]);
+    assert!(
+        listing.contains("bootcode") && listing.contains(" 9 38"),
+        "{listing}"
+    );
+    assert!(read_all(&image).unwrap() == files);
+    for (offset, bytes) in raw {
+        assert!(poke(&image, offset, &bytes) == bytes);
+    }
+    for (offset, size) in [(440, 1), (511, 2), (512, 32_257), (u64::MAX, 2), (512, 0)] {
+        let refused = layout.add_raw("more", offset, vec![0; size]);
+        assert!(matches!(refused, Err(Error::BadPlace(_))), "{offset}");
+    }
+    layout.add_raw("between", 512, vec![0; 32_256]).unwrap();
+}
+
+#[test]
+fn a_gpt_leads_to_its_system_partition_and_its_damage_is_named() {
+    let dir = tempfile::tempdir().unwrap();
+    let (dir, files) = (dir.path(), awkward_files());
+    let mut image = File::create_new(dir.join("card.img")).unwrap();
+    contents(&files).write(&mut image).unwrap();
+    image.set_len(65 << 20).unwrap();
+    let script = "label: gpt\nstart=64,size=8000\nstart=8192,size=122880,type=uefi\n";
+    fs::write(dir.join("script"), script).unwrap();
+    tool(
+        dir,
+        "sh",
+        &["-c", "sfdisk --wipe-partitions never card.img <script"],
+    );
+    assert!(read_all(&image).unwrap() == files);
+    for (offset, expected) in [(512 + 40, "its header"), (1024 + 200, "its entries")] {
+        let old = poke(&image, offset, b"\xff");
+        let error = read_all(&image).unwrap_err().to_string();
+        assert!(
+            error.contains(&format!("GPT is damaged: {expected}")),
+            "{error}"
+        );
+        poke(&image, offset, &old);
+    }
+    image.set_len(10 << 20).unwrap();
+    assert!(matches!(read_all(&image), Err(Error::CutOff { .. })));
 }
 
 #[test]

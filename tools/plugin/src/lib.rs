@@ -9,6 +9,7 @@ mod profile;
 #[expect(unsafe_code, reason = "QEMU's interface is C's")]
 pub mod qemu;
 mod strict;
+mod uefi;
 
 /// Starts the mode that the arguments name.
 fn install(setup: qemu::Setup) -> Result<(), String> {

@@ -15,6 +15,7 @@ use landingpad_rules::decode::{Kind, Operation, Transfer, decode};
 use landingpad_rules::{Checker, Core, Finding, Isa, Memory};
 
 use crate::qemu::{Access, Block, Guest, Mode, Registers, Setup};
+use crate::uefi;
 
 /// Where the Image lies that was entered last.
 static BASE: AtomicU64 = AtomicU64::new(0);
@@ -29,6 +30,7 @@ pub struct Strict {
     names: Vec<String>,
     /// The addresses that follow calls.
     returns: Mutex<HashSet<u64>>,
+    uefi: uefi::Entry,
 }
 
 pub enum Note {
@@ -41,6 +43,7 @@ pub enum Note {
     Transfer(u64, Transfer),
     FirmwareTransfer(u64),
     FirmwareInvalidation(u64, Operation, Option<u8>),
+    Uefi(Kind),
 }
 
 impl Strict {
@@ -64,6 +67,7 @@ impl Strict {
             checker: Checker::new(isa, setup.cores, write),
             names,
             returns: Mutex::default(),
+            uefi: uefi::Entry::default(),
         })
     }
 
@@ -99,8 +103,23 @@ impl Strict {
                 BASE.store(base, Relaxed);
                 let tree = register(if self.isa == Isa::Aarch64 { 0 } else { 11 });
                 let cache_type = guest.register("CTR_EL0").unwrap_or(0);
+                for (rule, address) in self.uefi.leave(self.isa, base, tree.unwrap_or(0), guest) {
+                    let (core, places) = (0, Default::default());
+                    write(Finding {
+                        rule,
+                        core,
+                        address,
+                        places,
+                    });
+                }
                 (self.checker).enter(core, tree.unwrap_or(0), cache_type, guest);
             }
+            Note::Uefi(Kind::Other(operation, operand)) => {
+                let [operand, cache_type] = [operand.and_then(register), guest.register("CTR_EL0")];
+                let handover = &mut self.uefi.state().1;
+                handover.operate(operation, operand.unwrap_or(0), cache_type.unwrap_or(0));
+            }
+            Note::Uefi(Kind::Call) => self.uefi.state().1.call(),
             _ => {}
         }
     }
@@ -121,6 +140,16 @@ impl Mode for Strict {
             &instructions[instructions.len() - 1],
         );
         let (code, firmware) = (start..last.address + last.size, self.firmware(guest));
+        if self.uefi.owns(start, guest) {
+            for instruction in &instructions {
+                match decode(self.isa, instruction.word) {
+                    Some(it @ Kind::Transfer(_)) => instruction.after_access(Note::Uefi(it)),
+                    Some(it) => instruction.before(Registers::Read, Note::Uefi(it)),
+                    None => {}
+                }
+            }
+            return;
+        }
         let header = (start % 4096 == 0).then(|| guest.read(start, 64)).flatten();
         if header.is_some_and(|it| landingpad_isa::Isa::of_file(&it).is_some()) {
             block.before(Registers::Read, Note::Entry(start));
@@ -180,6 +209,7 @@ impl Mode for Strict {
         match *note {
             Note::Transfer(pc, transfer) => self.checker.access(core, pc, transfer, &access),
             Note::FirmwareTransfer(pc) => self.checker.firmware_access(core, pc, &access),
+            Note::Uefi(_) if access.0.is_store() => self.uefi.state().1.store(access.0.address()),
             _ => {}
         }
     }

@@ -19,9 +19,11 @@ mod paging;
 pub mod rule;
 mod shadow;
 mod tables;
+mod uefi;
 
 pub use calls::Calls;
 pub use checker::{Access, Checker, Core, Finding, Memory};
+pub use uefi::Handover;
 
 /// The instruction sets, whose rules differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -122,6 +122,21 @@ rules! {
     "the old setting may still hold"
     "put an `isb` after the `msr`"
 
+    ENTRY_DIRTY ["", ""]
+    "the UEFI entry starts the Image with bytes that may be only in the data cache"
+    "the Image finds old bytes in itself, in its tree, or in the code that starts it"
+    "after the last store and the last call of the firmware, use `dc civac` on them, and `dsb sy`"
+
+    ENTRY_STALE ["", ""]
+    "the UEFI entry starts the Image with no invalidation of the instruction cache"
+    "the core may run what was there before"
+    "after the clean and its `dsb sy`, use `ic iallu`, `dsb sy` and `isb` (on RISC-V, `fence.i`)"
+
+    ENTRY_MAPPED ["", ""]
+    "the UEFI entry starts the Image with the firmware's MMU on"
+    "the Image faults, or loses what it stores"
+    "turn the MMU off first"
+
     UNFOLLOWED ["accessed", ""]
     "the page tables cannot be followed, so this access is not checked"
     "that is no mistake"

@@ -18,5 +18,7 @@ mod rp1;
 mod support;
 mod syndrome;
 mod uarts;
+#[cfg(feature = "alloc")]
+mod uefi;
 mod vendors;
 mod watchdog;

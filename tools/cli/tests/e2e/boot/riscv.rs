@@ -23,11 +23,11 @@ fn built(name: &str, args: &[&str]) -> PathBuf {
     )
 }
 
-fn selftest() -> PathBuf {
+pub fn selftest() -> PathBuf {
     built("selftest", &["--selftest"])
 }
 
-fn probe(name: &str) -> PathBuf {
+pub fn probe(name: &str) -> PathBuf {
     built(name, &["tools/fixtures/probes", "--bin", name])
 }
 

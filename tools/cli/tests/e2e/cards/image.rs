@@ -44,7 +44,7 @@ impl Desk {
         self.landingpad(&[&["image", "Image"], args].concat())
     }
 
-    fn tool(&self, program: &str, args: &[&str]) -> Ran {
+    pub fn tool(&self, program: &str, args: &[&str]) -> Ran {
         let path = format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         let ran = run(command

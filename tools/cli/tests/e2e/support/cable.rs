@@ -150,7 +150,11 @@ impl LoaderBoard {
         for _ in 0..settings.console_index() {
             command.args(["-serial", "null"]);
         }
-        command.args(["-serial", "stdio", "-kernel"]).arg(loader);
+        command.args(["-serial", "stdio"]);
+        // Firmware finds the loader on a card.
+        if !extra.contains(&"-bios") {
+            command.arg("-kernel").arg(loader);
+        }
         if let Some(tree) = &settings.tree {
             command.arg("-dtb").arg(tree.path(board.isa).unwrap());
         }
