@@ -211,7 +211,7 @@ fn a_gpt_leads_to_its_system_partition_and_its_damage_is_named() {
     let mut image = File::create_new(dir.join("card.img")).unwrap();
     contents(&files).write(&mut image).unwrap();
     image.set_len(65 << 20).unwrap();
-    let script = "label: gpt\nstart=64,size=8000\nstart=8192,size=122880,type=uefi\n";
+    let script = "label: gpt\nstart=2048,size=4096\nstart=8192,size=122880,type=uefi\n";
     fs::write(dir.join("script"), script).unwrap();
     tool(
         dir,

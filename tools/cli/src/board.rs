@@ -19,7 +19,7 @@ const FORMAT: u32 = 1;
 /// Far above any real board file, and keeps a mistyped path from being read whole.
 const MAX_FILE_SIZE: u64 = 1 << 20;
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("virt", include_str!("../sdk/boards/virt.toml")),
     ("rpi3", include_str!("../sdk/boards/rpi3.toml")),
     ("rpi4", include_str!("../sdk/boards/rpi4.toml")),
@@ -32,6 +32,11 @@ const BUILT_IN: [(&str, &str); 7] = [
     (
         "virt-riscv64",
         include_str!("../sdk/boards/virt-riscv64.toml"),
+    ),
+    ("generic", include_str!("../sdk/boards/generic.toml")),
+    (
+        "generic-riscv64",
+        include_str!("../sdk/boards/generic-riscv64.toml"),
     ),
 ];
 

@@ -66,7 +66,10 @@ pub fn arguments(options: &[u8], is_from_shell: bool) -> Option<String> {
     let is_ended = units.skip_while(|&unit| unit != 0).max() == Some(0);
     let is_text = (is_ended || text.is_ascii())
         && !text.contains(|it: char| it.is_control() && !it.is_ascii_whitespace());
-    let mut text = text.trim_ascii();
+    // EDK2 makes a character of each byte of QEMU's `-append`.
+    let bytes: Option<Vec<u8>> = text.chars().map(|it| it.try_into().ok()).collect();
+    let narrowed = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+    let mut text = narrowed.as_ref().unwrap_or(&text).trim_ascii();
     if is_from_shell {
         let name = match text.strip_prefix('"') {
             Some(quoted) => quoted.split_once('"'),

@@ -89,6 +89,10 @@ pub struct Spec {
     #[arg(skip)]
     pub is_for_cable: bool,
 
+    /// Whether the path names a card image, which holds the program.
+    #[arg(skip)]
+    pub is_card: bool,
+
     /// How to compile C and C++.
     #[command(flatten)]
     pub c: c::Options,
@@ -197,7 +201,10 @@ impl Spec {
                     "{} is already built, so --sanitize cannot apply",
                     file.display()
                 );
-                let program = Program::read(file)?;
+                let program = match self.is_card {
+                    true => Program::on_card(file)?,
+                    false => Program::read(file)?,
+                };
                 if self.has_screen() && program.elf.as_deref().is_some_and(screen::is_missing) {
                     eprintln!(
                         "note: {} was built without --screen, so its console is not on the screen",

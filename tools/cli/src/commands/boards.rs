@@ -14,14 +14,13 @@ pub struct Args {}
 /// Runs the command.
 pub fn run(_: Args) -> Result<u8> {
     let mut table = String::new();
-    let mut row = |[name, qemu, card, description]: [&str; 4]| {
-        table += &format!("{name:13} {qemu:12} {card:5} {description}\n");
+    let mut row = |[name, qemu, description]: [&str; 3]| {
+        table += &format!("{name:16} {qemu:12} {description}\n");
     };
-    row(["BOARD", "QEMU", "CARD", "DESCRIPTION"]);
+    row(["BOARD", "QEMU", "DESCRIPTION"]);
     for board in Board::built_in() {
         let qemu = board.qemu.as_ref().map_or("-", |qemu| &qemu.machine);
-        let card = if board.card.is_some() { "yes" } else { "-" };
-        row([&board.name, qemu, card, &board.description]);
+        row([&board.name, qemu, &board.description]);
     }
     io::stdout().write_all(table.as_bytes())?;
     Ok(0)

@@ -21,7 +21,7 @@ use crate::inspect::CardReport;
   landingpad image --selftest -o card.img
   landingpad image --loader -o card.img
   landingpad image --release --board rpi4 --add assets --config gpu_mem=32 -o card.img
-  landingpad image --release --board virt --dtb board.dtb --raw u-boot.bin@8K -o card.img")]
+  landingpad image --release --board generic --dtb board.dtb --raw u-boot.bin@8K -o card.img")]
 pub struct Args {
     #[command(flatten)]
     program: Spec,

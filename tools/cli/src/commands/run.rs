@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::build::Spec;
 use crate::build::coverage::Request;
@@ -94,7 +94,7 @@ pub fn run(mut args: Args) -> Result<u8> {
         args.timeout = args.timeout.or(Some(Duration::MAX));
     }
     args.machine.isa = Some(args.program.choose_isa(args.machine.board()?.as_ref()));
-    let on_card = args.via.program(&args.program.paths)?;
+    let on_card = args.via.program(&mut args.program)?;
     args.machine.isa = on_card.as_ref().map(Program::isa).or(args.machine.isa);
     let screenshot = (args.attachments).attach(&mut args.machine, args.program.screen)?;
     let has_screen = args.program.screen || screenshot.is_some();
@@ -104,10 +104,6 @@ pub fn run(mut args: Args) -> Result<u8> {
     args.program.is_served = args.gdb.is_none() || !args.program.is_for_cable;
     let grant = |folder| Grant::of_folder(folder, &args.allow);
     let grant = args.program.files.as_deref().map(grant).transpose()?;
-    ensure!(
-        grant.is_none() || on_card.is_none(),
-        "a card is booted as it is, so give --files to `landingpad image`"
-    );
     let build = || {
         let mut program = args.program.build()?;
         if request.is_some() {

@@ -1,14 +1,11 @@
 //! `landingpad run CARD --via FIRMWARE`: the part of `run` that is about a card.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use landingpad_card::Card;
 
-use crate::card::contents::KERNEL;
+use crate::build::{Spec, c};
 use crate::card::firmware;
-use crate::host::sniff;
 use crate::image::Program;
 use crate::machine::options::given;
 use crate::machine::qemu::via::Via;
@@ -19,7 +16,7 @@ use crate::machine::{Machine, Options};
 #[group(skip)]
 pub struct Args {
     /// PROGRAM is a card image: boot it through this firmware, and leave the file unchanged
-    #[arg(long, value_enum, conflicts_with_all = ["append", "card", "gdb", "selftest", "release", "bin", "example", "features", "all_features", "no_default_features", "profile", "unwinder", "stack_size", "heap_checks", "monitor", "cxx", "cxxflags"])]
+    #[arg(long, value_enum, conflicts_with_all = ["append", "card", "coverage", "files", "gdb"])]
     via: Option<Via>,
 
     /// For --via: this build of the firmware, in place of Debian's
@@ -28,13 +25,12 @@ pub struct Args {
 }
 
 impl Args {
-    /// The program on the card, if `paths` is to name one.
-    pub fn program(&self, paths: &[PathBuf]) -> Result<Option<Program>> {
-        match (self.via, paths) {
-            (None, _) => Ok(None),
-            (_, [card]) => read(card)
-                .map(Some)
-                .with_context(|| format!("cannot use {}", card.display())),
+    /// The program on the card, if `spec` is to name one.
+    pub fn program(&self, spec: &mut Spec) -> Result<Option<Program>> {
+        spec.is_card = self.via.is_some();
+        match &spec.paths[..] {
+            _ if !spec.is_card => Ok(None),
+            [card] if !card.is_dir() && !c::is_input(card) => spec.build().map(Some),
             _ => bail!("--via boots one card image, such as `landingpad image` writes"),
         }
     }
@@ -72,21 +68,4 @@ impl Args {
         qemu.boot_via(&board, how, &firmware, card)?;
         Ok(Box::new(qemu))
     }
-}
-
-/// The card's Image, which is the one that `image` puts there, or else a UEFI application's own.
-fn read(path: &Path) -> Result<Program> {
-    let (_, head) = sniff::open(path)?;
-    sniff::refuse_packed(&head)?;
-    ensure!(
-        sniff::is_card(&head),
-        "it is no card image, which --via needs; `landingpad image` writes one"
-    );
-    let mut card = Card::open(File::open(path)?)?;
-    let applications = landingpad_isa::ALL.map(|isa| isa.uefi.file);
-    let mut names = [KERNEL].into_iter().chain(applications);
-    let name = names
-        .find(|name| card.file(name).is_some())
-        .unwrap_or(KERNEL);
-    Program::from_image(&card.read(name)?, path).with_context(|| format!("its {name}"))
 }

@@ -1,5 +1,6 @@
 //! A built program: its ELF, its Image and its symbols, and the files that they are written to.
 
+mod card;
 pub mod outputs;
 pub mod raw;
 pub mod symbols;
@@ -77,7 +78,7 @@ impl Program {
     }
 
     /// The program in `image`, which is or lies in the file at `path`.
-    pub fn from_image(image: &[u8], path: &Path) -> Result<Self> {
+    fn from_image(image: &[u8], path: &Path) -> Result<Self> {
         truncation::check(image)?;
         Ok(Self {
             image: uefi::bare(image).into(),

@@ -112,7 +112,7 @@ fn load_options_are_arguments_only_if_they_are_text() {
     };
     for (options, is_from_shell) in [
         ("a 'é b'\0", false),
-        ("a 'é b' initrd=initrd\0", false),
+        ("a 'Ã© b' initrd=initrd\0", false),
         ("initrd=initrd a 'é b'\0\0", false),
         ("app.efi a 'é b'\0", true),
         ("\"my app.efi\" a 'é b'\0", true),

@@ -106,7 +106,7 @@ fn without_a_tree_the_entry_names_the_cure_and_returns_and_the_cure_works() {
     let desk = Desk::holding(&failures);
     fs::copy(failures.with_extension("elf"), desk.path("Image.elf")).unwrap();
     let with_acpi = "uefi -- -machine acpi=on";
-    desk.step("image Image --board virt").exits(0);
+    desk.step("image Image --board generic").exits(0);
     let ran = desk.via(with_acpi);
     // The firmware's terminal breaks long lines.
     let said = ran.exits(125).stderr.replace("\n  ", "");
@@ -123,16 +123,16 @@ fn without_a_tree_the_entry_names_the_cure_and_returns_and_the_cure_works() {
         "/ { model = \"Mine\"; };",
         &desk.path("my.dtb"),
     );
-    desk.step("image Image --board virt --dtb my.dtb --append panic")
+    desk.step("image Image --board generic --dtb my.dtb")
         .exits(0);
-    let frames = ["on purpose, number 7", ": culprit", "failures.rs"];
+    let frames = ["there is no failure called", ": culprit", "failures.rs"];
     desk.via(with_acpi).exits(101).prints(&frames);
 }
 
 #[test]
 fn strict_notices_an_entry_that_leaves_the_caches_alone() {
     let desk = Desk::holding(&probe("arguments", &["--release"]));
-    desk.step("image Image --board virt").exits(0);
+    desk.step("image Image --board generic").exits(0);
     let mut card = desk.read("card.img");
     let start = card.windows(8).position(|it| it == b"LANDEFI\0").unwrap();
     // `dc civac` and `ic iallu` become `nop`.
@@ -204,7 +204,7 @@ fn an_image_with_the_entry_is_a_pe_file_that_boots_in_both_ways() {
 #[test]
 fn the_serial_loader_works_on_a_card_under_both() {
     let (desk, program) = (Desk::holding(&loader()), probe("arguments", &["--release"]));
-    desk.step("image Image --board virt").exits(0);
+    desk.step("image Image --board generic").exits(0);
     let drive = format!(
         "if=virtio,format=raw,snapshot=on,file={}",
         desk.path("card.img").display()
@@ -248,19 +248,10 @@ fn inspect_says_which_firmware_can_start_a_card_with_either_table() {
         .exits(0);
     let all = json!({"Pi 3": [], "Pi 4": [], "U-Boot": [], "UEFI": []});
     assert_eq!(desk.verdicts("card.img"), all);
-    let ran = desk.tool(
-        "mtype",
-        &[
-            "-i",
-            "card.img@@4M",
-            "::config.txt",
-            "::extlinux/extlinux.conf",
-        ],
-    );
-    ran.prints(&[
-        "[all]\ndevice_tree=landingpad.dtb\ninitramfs landingpad.initrd followkernel\n",
-        "fdt /landingpad.dtb\n",
-    ]);
+    let text = |name| desk.tool("mtype", &["-i", "card.img@@4M", name]);
+    let lines = "[all]\ndevice_tree=landingpad.dtb\ninitramfs landingpad.initrd followkernel\n";
+    text("::config.txt").prints(&[lines]);
+    text("::extlinux/extlinux.conf").prints(&["fdt /landingpad.dtb\n"]);
 
     let script =
         "truncate -s 65M card.img; printf 'label: gpt\\n8192,122880,uefi' | sfdisk card.img";
@@ -287,6 +278,7 @@ fn inspect_says_which_firmware_can_start_a_card_with_either_table() {
         ("run card.img", "--via uboot"),
         ("run Image --via uefi", "it is no card image"),
         ("run card.img --via uefi --append a", "cannot be used with"),
+        ("run card.img --via uefi --release", "already built"),
         ("run card.img --via uefi --board rpi3", "no [qemu.uefi]"),
         ("run card.img --via uboot --board rpi3", "a power of two"),
         (
