@@ -19,6 +19,7 @@ PROJECTS=(
 )
 # The tests that need a process, a network or a second user, with a `|` between them.
 declare -A DIFFERENT=(
+    [walkdir]='tests::recursive::max_open_file_descriptors'
 )
 
 # Each test of CTest's log $1 with its verdict, sorted.

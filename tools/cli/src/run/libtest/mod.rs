@@ -85,7 +85,9 @@ pub fn run(
 
     let seed = arguments.seed();
     if let Some(seed) = seed {
-        shuffle::shuffle(&mut chosen, seed);
+        // Measurements stay last.
+        let count = chosen.partition_point(|test| !arguments.bench || test.kind != Kind::Bench);
+        shuffle::shuffle(&mut chosen[..count], seed);
     }
     let runs = |test: &Test| {
         (test.ignored.is_none() || arguments.runs_ignored())

@@ -7,8 +7,11 @@ use super::catalogue::Test;
 /// Shuffles `tests`, which are in the order of their names.
 pub fn shuffle(tests: &mut [&Test], seed: u64) {
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
-    // To libtest, a name is the first variant of an enum.
-    let names: Vec<_> = tests.iter().map(|test| (0_isize, &test.name)).collect();
+    // To libtest, a name is the third variant of one enum, and its padding the first of another.
+    let names: Vec<_> = tests
+        .iter()
+        .map(|test| (2_isize, &test.name, 0_isize))
+        .collect();
     let (salt, mut state) = (hasher.hash_one(names), seed);
     for place in 0..tests.len() {
         state = hasher.hash_one((state, salt));

@@ -15,6 +15,8 @@ add_test(old_form shapes 3)
 add_test(NAME by_path COMMAND ./shapes 4)
 add_test(NAME by_file COMMAND ${CMAKE_COMMAND} -E env SIDE=5 $<TARGET_FILE:shapes> surroundings)
 set_tests_properties(by_file PROPERTIES ENVIRONMENT "UNIT=it's a metre;SHARED=same")
+add_test(NAME reads COMMAND shapes first-line area.c WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+add_test(reads_the_build shapes first-line CMakeCache.txt)
 
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
     include(CheckFunctionExists)

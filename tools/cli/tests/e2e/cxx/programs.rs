@@ -425,7 +425,11 @@ fn cmake_project(settings: &[&str]) {
         "CI is yes",
         "SECRET is unset",
     ])
-    .prints(&["3 tests failed out of 8"])
+    .prints(&[
+        "#include <math.h>",
+        "# This is the CMakeCache",
+        "3 tests failed out of 10",
+    ])
     .prints(&[
         "crashes (Subprocess aborted)",
         "hangs (Subprocess killed)",
