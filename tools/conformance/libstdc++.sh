@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A seeded sample of libstdc++'s own tests: those that pass under qemu-aarch64 and open no file.
+# A seeded sample of libstdc++'s own tests: those that pass under qemu-aarch64.
 #
 # SAMPLE sets how many. With STAGE=linux it only compiles them, and takes Linux's verdicts.
 # shellcheck source=tools/conformance/support/common.sh
@@ -31,11 +31,11 @@ prepare() {
     aarch64-linux-gnu-ar rcs "$WORK/support.a" "$WORK"/{hooks,allocator,character}.o
 }
 
-# The tests that are meant to be run, in the seed's order. Those that say that they need files or
-# named locales are left out here, to save compiling them.
+# The tests that are meant to be run, in the seed's order. Those that say that they need named
+# locales are left out here, to save compiling them.
 candidates() {
     (cd "$TESTS" && find "${CHAPTERS[@]}" -name '*.cc' -print0 |
-        xargs -0 grep -LE 'dg-do +(compile|link|preprocess)|dg-require-(fileio|namedlocale)' |
+        xargs -0 grep -LE 'dg-do +(compile|link|preprocess)|dg-require-namedlocale' |
         sort | shuf --random-source <(openssl enc -aes-128-ctr -K "$(printf %032x $SEED)" \
         -iv "$(printf %032x 0)" </dev/zero 2>/dev/null))
 }
@@ -54,10 +54,9 @@ try_on_linux() {
     if ! (cd "$TESTS" && [[ -e $2.o ]] || "${CXX[@]}" "${flags[@]}" -c "$1" -o "$2.o") ||
         ! "${CXX[@]}" -static "$2.o" "$WORK/support.a" -latomic -o "$scratch/linux"; then
         echo unbuilt
-    elif ! (cd "$scratch" && timeout 120 qemu-aarch64 -d strace -D calls linux </dev/null >&2); then
+    elif ! (rm -rf "$scratch/data" && cp -R "$TESTS/data" "$scratch" && cd "$scratch/data" &&
+        timeout 120 qemu-aarch64 ../linux </dev/null >&2); then
         echo fails
-    elif grep -qE '\b(openat|mkdirat|mknodat|getcwd|faccessat)\(|statat\(AT_FDCWD' "$scratch/calls"; then
-        echo files
     else
         echo passes
     fi
@@ -72,12 +71,12 @@ while ((count < SAMPLE)) && read -r test; do
     # These misuse a container on purpose, which is undefined outside the library's debug mode.
     ! grep -q dg-require-debug-mode "$TESTS/$test" || continue
     stem=$WORK/built/${test//\//-}
-    [[ -s $stem.linux ]] || try_on_linux "$test" "$stem" >"$stem.linux" 2>/dev/null
-    [[ $(<"$stem.linux") == passes ]] || continue
+    [[ -s $stem.verdict ]] || try_on_linux "$test" "$stem" >"$stem.verdict" 2>/dev/null
+    [[ $(<"$stem.verdict") == passes ]] || continue
     count=$((count + 1))
     [[ ${STAGE:-} != linux ]] || continue
-    if "$LANDINGPAD" run "$stem.o" "$WORK/support.a" --timeout 120 -- -smp 2 -m 1G \
-        </dev/null >"$stem.log" 2>&1; then
+    if "$LANDINGPAD" run "$stem.o" "$WORK/support.a" --files "$TESTS/data" --timeout 120 \
+        -- -smp 2 -m 1G </dev/null >"$stem.log" 2>&1; then
         echo "${test%%/*} 1" >>"$scratch/results"
     else
         say "$test fails: see $stem.log"
@@ -92,5 +91,5 @@ sort "$scratch/results" | awk '
     function row(name, tests, passes) { printf "| %s | %d | %d |\n", name, tests, passes }
     $1 != chapter { if (tests) row(chapter, tests, passes); chapter = $1; tests = passes = 0 }
     { tests++; passes += $2; all += $2 }
-    END { row(chapter, tests, passes); row("All", NR, all); exit all < 0.95 * NR }' ||
-    die "fewer than 95% pass"
+    END { row(chapter, tests, passes); row("All", NR, all); exit all < 0.97 * NR }' ||
+    die "fewer than 97% pass"

@@ -67,21 +67,24 @@ compiled() {
     echo "$object"
 }
 
-# Links objects and archives both for Linux and for Landing Pad.
+# Links objects and archives both for Linux and for Landing Pad. With FILES set, the program has files.
 link_both() {
     "${CXX[@]}" -static "$@" -o "$WORK/linux" 2>"$WORK/link.log" || die "$(<"$WORK/link.log")"
-    "$LANDINGPAD" build "$@" -o "$WORK/image" >&2
+    "$LANDINGPAD" build "$@" -o "$WORK/image" -- ${FILES:+-Xlinker --wrap=landingpad_files} >&2
 }
 
 # Runs what `link_both` made, with the arguments after $1. Linux must exit with the status $1, and
-# each board must print what Linux prints, and exit as it does.
+# each board must print what Linux prints, and exit as it does. Each starts in an empty folder.
 as_on_linux() {
     local board status=0
-    env -i "$(command -v qemu-aarch64)" "$WORK/linux" "${@:2}" >"$WORK/expected" 2>&1 || status=$?
+    rm -rf "$WORK/folder" && mkdir -p "$WORK/folder"/{linux,board}
+    env -i -C "$WORK/folder/linux" "$(command -v qemu-aarch64)" "$WORK/linux" "${@:2}" \
+        >"$WORK/expected" 2>&1 || status=$?
     [[ $status == "$1" && -s $WORK/expected ]] || die "Linux exits with $status: $(<"$WORK/expected")"
     for board in virt rpi4; do
         status=0
         "$LANDINGPAD" run "$WORK/image" --board $board --timeout 300 --append "${*:2}" \
+            ${FILES:+--files "$WORK/folder/board"} \
             </dev/null >"$WORK/$board" || status=$?
         diff -u "$WORK/expected" "$WORK/$board" || die "the output on $board is not Linux's"
         [[ $status == "$1" ]] || die "the status on $board is $status, and Linux's is $1"

@@ -124,7 +124,16 @@ impl Both {
                     &other,
                     RenameFlags::from_bits_retain(flags),
                 );
-                ("rename", tree.rename(here, there, flags), theirs)
+                let ours = tree.rename(here, there, flags);
+                // A stray slash may meet a folder that would move into itself. Releases of Linux
+                // differ on which of the two they name.
+                let has_slash = path.ends_with('/') || other.ends_with('/');
+                let is_either = has_slash && ours == Err(landingpad_files::errno::ENOTDIR);
+                let theirs = match theirs {
+                    Err(Errno::INVAL | Errno::NOTEMPTY) if is_either => Err(Errno::NOTDIR),
+                    other => other,
+                };
+                ("rename", ours, theirs)
             }
         };
         self.compare(
