@@ -35,10 +35,8 @@ fn folders() -> (TempDir, PathBuf) {
 
 fn snapshot(folder: &Path) -> BTreeMap<PathBuf, (u32, i64, Vec<u8>)> {
     let describe = |entry: walkdir::DirEntry| {
-        let (metadata, path) = (
-            fs::symlink_metadata(entry.path()).unwrap(),
-            entry.into_path(),
-        );
+        let path = entry.into_path();
+        let metadata = path.symlink_metadata().unwrap();
         let bytes = fs::read(&path).unwrap_or_default();
         (path, (metadata.mode(), metadata.ctime_nsec(), bytes))
     };

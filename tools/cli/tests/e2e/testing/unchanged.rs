@@ -106,6 +106,42 @@ fn its_tests_doctests_and_benchmarks_run_and_nothing_is_added() {
     assert_eq!(files_in(&project.folder), files);
 }
 
+#[test]
+fn its_tests_read_the_workspace_and_the_build_folder_and_change_nothing() {
+    let project = Home::new().enter("workspace");
+    let build = r#"fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/made", "by build.rs").unwrap() }"#;
+    for (name, text) in [
+        ("../outside", "hidden"),
+        (
+            "Cargo.toml",
+            "[workspace]\nmembers = ['member é']\nresolver = '3'",
+        ),
+        (
+            "member é/Cargo.toml",
+            "[package]\nname = 'reader'\nedition = '2024'",
+        ),
+        ("member é/build.rs", build),
+        ("member é/src/lib.rs", ""),
+        (
+            "member é/tests/files.rs",
+            include_str!("../../rust/files.rs"),
+        ),
+        ("member é/fixtures/a", "one\r\n"),
+        ("member é/fixtures/b", "two"),
+    ] {
+        project.write(name, text);
+    }
+    let member = project.folder.join("member é");
+    let before = files_in(&member);
+    let ran = run(&mut test(&project, "--test files"));
+    ran.exits(0).prints(&["3 passed"]);
+    ran.complains(&["did not find:", "/outside\n", "--allow DIR"]);
+    run(&mut test(&project, "--test files --allow .. outside"))
+        .exits(101)
+        .prints(&["nothing_outside_is_there ... FAILED"]);
+    assert_eq!(files_in(&member), before);
+}
+
 fn assert_each_verdict(ran: &Ran) {
     ran.exits(101).prints(&[
         "test a_pass ... ok",

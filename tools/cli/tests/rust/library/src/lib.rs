@@ -35,7 +35,7 @@ mod tests {
     use std::collections::HashMap;
     use std::sync::{Mutex, mpsc};
     use std::time::{Duration, Instant};
-    use std::{env, fs, os, panic, println, process, thread};
+    use std::{env, fs, net, panic, println, process, thread};
 
     #[test]
     fn has_threads_maps_and_time() {
@@ -64,9 +64,9 @@ mod tests {
     fn has_no_operating_system() {
         println!("the greeting is {:?}", env::var("GREETING"));
         assert!(cfg!(unix));
-        assert!(fs::read("Cargo.toml").is_err() && fs::write("new", "").is_err());
+        fs::write("new", fs::read("Cargo.toml").unwrap()).unwrap();
         assert!(process::Command::new("true").status().is_err());
-        assert!(os::unix::net::UnixStream::pair().is_err());
+        assert!(net::TcpListener::bind("127.0.0.1:0").is_err());
     }
 
     #[test]
