@@ -23,7 +23,7 @@ use crate::link::stack;
 use crate::machine::options::{STRICT, STRICT_NEEDS_QEMU, given, is_strict_by_variable};
 use crate::machine::qemu::plugin;
 use crate::run::coverage::report;
-use crate::run::files::grant;
+use crate::run::files::{grant, refusals};
 
 /// Run the tests of any crate or workspace on bare metal, unchanged and with the real `std`
 #[derive(clap::Args)]
@@ -306,7 +306,7 @@ fn test(mut cargo: Command, ours: &Ours, words: &Words, target: &str) -> Result<
         .args(["--target", target])
         .args(&words.flags)
         .args(&words.rest);
-    status_of(&mut cargo)
+    refusals::gather(&mut cargo, status_of)
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Answers a program's questions about files, while it runs. Nothing here writes to a file.
 
 pub mod grant;
+pub mod refusals;
 
 use std::time::Duration;
 
@@ -15,9 +16,6 @@ use landingpad_wire::split::{Event, Piece, Splitter};
 use crate::link::files::switch;
 use crate::machine::{Machine, Received, Stopped};
 use grant::Grant;
-
-/// How many refused paths are named.
-const NAMED: usize = 5;
 
 /// `machine`, on which each program that can ask for files gets those of `grant`. When the result is
 /// dropped, it says what was refused.
@@ -101,24 +99,9 @@ impl Serving {
 
 impl Drop for Serving {
     fn drop(&mut self) {
-        let refused: Vec<_> = self.folders.iter().flat_map(Folders::refused).collect();
-        if refused.is_empty() {
-            return;
+        if let Some(folders) = &self.folders {
+            refusals::tell(folders.refused());
         }
-        eprintln!("note: the program may read only its own folders, so it did not find:");
-        for path in refused.iter().take(NAMED) {
-            eprintln!(
-                "    {}",
-                path.to_string_lossy().replace(char::is_control, "?")
-            );
-        }
-        if refused.len() > NAMED {
-            eprintln!("    and {} more", refused.len() - NAMED);
-        }
-        eprintln!(
-            "To let it read a folder, give `--allow DIR`, or set {}=DIR.",
-            grant::ALLOW
-        );
     }
 }
 
