@@ -54,7 +54,9 @@ part_projects() (
     landingpad new bare --board $LANDINGPAD_BOARD >&2
     landingpad new hosted --std --board $LANDINGPAD_BOARD >&2
     cargo new --lib --vcs none --quiet library
-    (cd library && expect '1 passed' landingpad test)
+    echo 'rustix = { version = "1", features = ["fs"] }' >>library/Cargo.toml
+    echo '#[test] fn has_files() { rustix::fs::stat("Cargo.toml").unwrap(); }' >>library/src/lib.rs
+    (cd library && expect '2 passed' landingpad test)
     unset LANDINGPAD_BOARD
     for crate in bare hosted; do
         (cd $crate && expect riscv64gc cargo run && expect '[1-9] passed' cargo test)

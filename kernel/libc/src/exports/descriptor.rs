@@ -62,14 +62,21 @@ pub unsafe extern "C-unwind" fn poll(polls: *mut Poll, count: usize, millisecond
         true => Readiness::Console(descriptor),
         false => Readiness::Closed,
     };
-    let (polls, wait) = (polls.expose_provenance(), Wait::milliseconds(milliseconds));
+    // What is ready counts for more than a signal.
+    let (polls, interrupted) = (polls.expose_provenance(), interruption::check());
+    let limit = interrupted.map_or(0, |()| milliseconds);
     // SAFETY: The array is this long.
-    finish(unsafe {
-        match (interruption::check(), TABLE.get()) {
-            (Err(error), _) if milliseconds != 0 => Err(error as u32),
-            (_, Some(call)) => call(POLL, &arguments([polls, count, milliseconds as usize])),
-            (_, None) => items(polls, count).and_then(|polls| wait.poll(polls, &look)),
+    let ready = unsafe {
+        match TABLE.get() {
+            Some(call) => call(POLL, &arguments([polls, count, limit as usize])),
+            None => {
+                items(polls, count).and_then(|polls| Wait::milliseconds(limit).poll(polls, &look))
+            }
         }
+    };
+    finish(match (ready, interrupted) {
+        (Ok(0), Err(error)) if milliseconds != 0 => Err(error as u32),
+        _ => ready,
     }) as c_int
 }
 

@@ -118,6 +118,22 @@ impl Folder {
     }
 }
 
+/// The names in the folder at `path`, which ends in a terminator.
+pub fn names_in(path: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let (path, mut names) = (
+        CStr::from_bytes_until_nul(path).or(Err(ENOENT))?,
+        Vec::new(),
+    );
+    // SAFETY: The path is a string, and each name is copied while its entry lasts.
+    unsafe {
+        Folder::each(path.as_ptr().expose_provenance(), &mut |entry| {
+            names.push(Entry::name(entry).to_bytes().to_vec());
+            Ok(())
+        })
+    }?;
+    Ok(names)
+}
+
 fn or_null<T>(result: Result<Option<T>>) -> Option<T> {
     result.unwrap_or_else(|error| fail(error as c_int, None))
 }
@@ -210,7 +226,7 @@ fn walk(
             .map_or(0, |it| it + 1),
     );
     path.push(0);
-    // SAFETY: The path has a terminator, and the status only numbers. The names are copied while they last.
+    // SAFETY: The path has a terminator, and the status only numbers.
     let (status, kind, names) = unsafe {
         let (mut status, mut names) = (mem::zeroed::<linux::stat>(), Vec::new());
         let (at, to) = (
@@ -228,10 +244,7 @@ fn walk(
             _ if status.st_mode & S_IFMT == S_IFLNK => link,
             _ if status.st_mode & S_IFMT != S_IFDIR => file,
             _ if seen.contains(&status.st_ino) => return 0,
-            _ => match Folder::each(at, &mut |entry| {
-                names.push(Entry::name(entry).to_bytes().to_vec());
-                Ok(())
-            }) {
+            _ => match names_in(path).map(|all| names = all) {
                 Ok(()) => folder,
                 Err(EACCES) => unreadable,
                 Err(error) => return fail(error as c_int, -1),

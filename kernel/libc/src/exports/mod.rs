@@ -53,6 +53,7 @@ mod files;
 mod folder;
 mod fortify;
 mod getopt;
+mod glob;
 mod inet;
 mod interruption;
 mod loader;

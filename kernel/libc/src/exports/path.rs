@@ -39,6 +39,8 @@ calls! { to_path;
     fn mkdir(path, mode) = __NR_mkdirat(HERE, path, mode);
     fn mkdirat(from, path, mode) = __NR_mkdirat(from, path, mode);
     fn mknod(path, mode) = __NR_mknodat(HERE, path, mode);
+    fn mknodat(from, path, mode) = __NR_mknodat(from, path, mode);
+    fn mkfifoat(from, path, mode) = __NR_mknodat(from, path, mode | S_IFIFO as usize);
     fn mkfifo(path, mode) = __NR_mknodat(HERE, path, mode | S_IFIFO as usize);
     fn symlink(target, path) = __NR_symlinkat(target, HERE, path);
     fn symlinkat(target, from, path) = __NR_symlinkat(target, from, path);

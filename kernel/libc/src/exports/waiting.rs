@@ -82,23 +82,33 @@ impl Wait {
     pub fn poll(&self, polls: &mut [Poll], look: &dyn Fn(c_int) -> Readiness) -> Result<usize> {
         self.for_some(&mut || {
             for poll in &mut *polls {
-                let events = match (poll.descriptor >= 0).then(|| look(poll.descriptor)) {
-                    None => 0,
-                    Some(Readiness::Closed) => POLLNVAL,
-                    Some(Readiness::Console(descriptor)) => {
-                        self.needs_looks.set(true);
-                        console::readiness(descriptor)
-                    }
-                    Some(Readiness::Events(events)) => events,
+                let wanted = poll.wanted as u32 | POLLERR | POLLHUP | POLLNVAL;
+                poll.found = match poll.descriptor {
+                    ..0 => 0,
+                    descriptor => (self.events(look(descriptor)) & wanted) as c_short,
                 };
-                let synonyms = (events & POLLIN) / POLLIN * POLLRDNORM
-                    + (events & POLLOUT) / POLLOUT * POLLWRNORM;
-                poll.found = ((events | synonyms)
-                    & (poll.wanted as u32 | POLLERR | POLLHUP | POLLNVAL))
-                    as c_short;
             }
             Ok(polls.iter().filter(|poll| poll.found != 0).count())
         })
+    }
+
+    /// The events of `poll` that hold for a descriptor which this is waiting for.
+    pub fn events(&self, readiness: Readiness) -> u32 {
+        let events = match readiness {
+            Readiness::Closed => POLLNVAL,
+            Readiness::Console(descriptor) => {
+                self.needs_looks.set(true);
+                console::readiness(descriptor)
+            }
+            Readiness::Events(events) => events,
+        };
+        let also = |event, synonym| if events & event == 0 { 0 } else { synonym };
+        events | also(POLLIN, POLLRDNORM) | also(POLLOUT, POLLWRNORM)
+    }
+
+    /// How long it has left, if it has a limit.
+    pub fn left(&self) -> Option<Duration> {
+        Some(self.deadline?.saturating_sub(system::now()))
     }
 }
 

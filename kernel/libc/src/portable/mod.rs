@@ -11,6 +11,7 @@ mod decimal;
 pub mod errno;
 pub mod getopt;
 pub mod langinfo;
+pub mod names;
 pub mod number;
 pub mod printf;
 pub mod random;

@@ -178,6 +178,11 @@ impl Table {
         Ok(&entry.ok_or(EBADF)?.description)
     }
 
+    /// No number so far has been this high.
+    pub fn extent(&self) -> usize {
+        self.0.len()
+    }
+
     /// All that is open.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.0.iter().flatten().map(|it| &it.description.object)

@@ -94,7 +94,8 @@ impl Socket {
         ensure(waiting.len() < BACKLOG, EAGAIN)?;
         let [ours, theirs] = connection(Framing::Bytes);
         waiting.push_back(Self {
-            name: listener.name.clone(),
+            // It has the listener's address, but cannot be reached by it: no inode is 0.
+            name: (listener.address().into(), Some(0)).into(),
             peer: Vec::from(self.address()).into(),
             ..Self::with(self.kind, theirs)
         });

@@ -15,7 +15,7 @@ use std::vec;
 use std::vec::Vec;
 
 use super::{Entry, Question, Source, Start, Time, piece};
-use crate::errno::{EACCES, EINVAL, EIO, EOVERFLOW};
+use crate::errno::{EACCES, EINVAL, EIO, ENOENT, EOVERFLOW};
 use crate::{Result, ensure};
 
 /// The most entries of a folder that can be listed.
@@ -26,6 +26,7 @@ pub struct Folders {
     start: Vec<u8>,
     readable: Vec<PathBuf>,
     way: BTreeSet<PathBuf>,
+    temporary: PathBuf,
     /// By number, each with its device and inode.
     paths: Vec<(PathBuf, (u64, u64))>,
     /// A folder is known by its path too, since it may be mounted twice.
@@ -38,6 +39,7 @@ pub struct Folders {
 /// The host's numbers of errors need not be Linux's.
 fn errno(error: io::Error) -> u32 {
     match error.kind() {
+        io::ErrorKind::NotFound => ENOENT,
         io::ErrorKind::PermissionDenied => EACCES,
         _ => EIO,
     }
@@ -68,10 +70,13 @@ impl Folders {
     pub fn new(start: &Start<'_>) -> io::Result<Self> {
         let mut way = BTreeSet::new();
         trace(OsStr::from_bytes(start.folder).as_ref(), &mut way)?;
+        // The program's own temporary folder then has a number, so a refusal in it is noted too.
+        let temporary = trace("/tmp".as_ref(), &mut way).unwrap_or_default();
         Ok(Self {
             start: start.bytes(),
             readable: Vec::new(),
             way,
+            temporary,
             paths: vec![("/".into(), (0, 0))],
             numbers: HashMap::new(),
             last: None,
@@ -161,7 +166,7 @@ impl Folders {
         } else {
             // The program has a temporary folder of its own there.
             self.refused
-                .extend((folder != Path::new("/tmp")).then(|| folder.clone()));
+                .extend((folder != self.temporary).then(|| folder.clone()));
             let inside = self.way.iter().filter(|it| it.parent() == Some(&folder));
             inside.cloned().collect()
         };

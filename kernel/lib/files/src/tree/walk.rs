@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use super::node::{self, Body, Id, Node, ROOT};
-use super::{Handle, LONGEST_NAME, LONGEST_PATH, Tree};
-use crate::errno::{EIO, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR};
+use super::{Handle, LONGEST_NAME, LONGEST_PATH, NODE_SIZE, Tree};
+use crate::errno::{EIO, ELOOP, ENAMETOOLONG, ENOENT, ENOMEM, ENOTDIR};
 use crate::linux::X_OK;
 use crate::source::{Entry, Question};
 use crate::{Result, ensure};
@@ -119,6 +119,9 @@ impl Tree {
         if let (false, Some(origin)) = (self.node(folder)?.folder()?.is_whole, node::origin(folder))
         {
             let mut rest = &*self.source.whole(&Question::List(origin))?;
+            // An entry takes about 64 bytes here, and far more once it is adopted.
+            let need = rest.len() as u64 / 64 * NODE_SIZE;
+            ensure(need <= self.surroundings.capacity, ENOMEM)?;
             while !rest.is_empty() {
                 self.adopt(folder, &Entry::take(&mut rest).ok_or(EIO)?)?;
             }

@@ -45,8 +45,14 @@ fn masked(mode: usize) -> u32 {
 }
 
 fn open(at: At<'_>, flags: u32, mode: u32) -> Result<usize> {
-    let (handle, device) =
-        with_tree(|tree| tree.open(at, flags, mode).map(|it| (it, tree.device(it))))?;
+    let (handle, device) = with_files(|files| {
+        let handle = files.tree.open(at, flags, mode)?;
+        if flags & O_TRUNC != 0 {
+            // An empty file has nothing that could fail to be read.
+            _ = files.load_from(handle.into(), 0);
+        }
+        Result::Ok((handle, files.tree.device(handle)))
+    })?;
     let file = File {
         handle,
         close: |handle| with_files(|files| files.tree.close(handle)),

@@ -1,8 +1,9 @@
 //! Mappings of files. Each is a copy, which for `MAP_SHARED` is kept in step with reads and writes.
 //!
 //! One that lies within another has the same addresses, and so the same bytes. Two that only overlap
-//! see each other's changes after `msync` or `munmap`.
+//! see each other's changes after `msync`, `munmap` or a read.
 
+use alloc::vec;
 use core::ffi::c_int;
 use core::ops::Range;
 
@@ -16,8 +17,6 @@ use crate::arch::PAGE_SIZE;
 use crate::exports::mapping::{self, Keeper, Notice};
 use crate::exports::route::{Arguments, items};
 use crate::exports::table;
-
-const ALL: Range<u64> = 0..u64::MAX;
 
 pub struct Mapping {
     /// Its own, since the program may close the file.
@@ -46,23 +45,41 @@ impl Mapping {
 }
 
 impl Files {
-    /// Writes what the mappings hold of `part` of a file to it.
+    /// Passes what the program has changed in its mappings of `part` of a file on to the file, and to the
+    /// other mappings. A change is a byte that differs from the file's.
     fn store(&mut self, at: At<'_>, part: Range<u64>) -> Result<()> {
         let status = self.tree.status(at, Last::Follow)?;
-        for mapping in self
-            .mappings
-            .iter()
-            .filter(|it| it.inode == status.inode && it.is_writable)
-        {
-            let (offset, bytes) = mapping.bytes(&(part.start..part.end.min(status.size)));
-            if self.tree.write(mapping.handle, Some(offset), bytes)? < bytes.len() {
-                return Err(ENOSPC);
+        let of_file = || self.mappings.iter().filter(|it| it.inode == status.inode);
+        let mut old = vec![0; PAGE_SIZE];
+        for mapping in of_file().filter(|it| it.is_writable) {
+            let (start, bytes) = mapping.bytes(&(part.start..part.end.min(status.size)));
+            for (offset, piece) in (start..).step_by(PAGE_SIZE).zip(bytes.chunks(PAGE_SIZE)) {
+                let old = &mut old[..piece.len()];
+                self.tree.read(mapping.handle, Some(offset), old)?;
+                if old == piece {
+                    continue;
+                }
+                let new = piece.to_vec();
+                if self.tree.write(mapping.handle, Some(offset), &new)? < new.len() {
+                    return Err(ENOSPC);
+                }
+                for other in of_file().filter(|it| it.address != mapping.address) {
+                    let (first, theirs) = other.bytes(&(offset..offset + new.len() as u64));
+                    let pairs = old.iter().zip(&new).skip((first - offset) as usize);
+                    for (place, (_, &byte)) in theirs
+                        .iter_mut()
+                        .zip(pairs)
+                        .filter(|(_, (old, new))| old != new)
+                    {
+                        *place = byte;
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    /// The opposite.
+    /// Copies `part` of a file into its mappings.
     fn load(&mut self, at: At<'_>, part: Range<u64>) -> Result<()> {
         let inode = self.tree.status(at, Last::Follow)?.inode;
         for mapping in self.mappings.iter().filter(|it| it.inode == inode) {
@@ -96,7 +113,12 @@ impl Files {
     pub fn resize(&mut self, at: At<'_>, size: u64) -> Result<()> {
         let before = self.tree.status(at, Last::Follow)?.size;
         self.tree.change(at, Last::Follow, Change::Size(size))?;
-        self.load(at, size.min(before)..ALL.end)
+        self.load_from(at, size.min(before))
+    }
+
+    /// Follows a change of a file's length, at `offset` or above.
+    pub fn load_from(&mut self, at: At<'_>, offset: u64) -> Result<()> {
+        self.load(at, offset..u64::MAX)
     }
 
     /// Fails unless a handle can be mapped so. Nothing is read or written.
@@ -127,28 +149,25 @@ impl Files {
                 .check(handle, true)
                 .map(|()| self.mappings[index].is_writable = true);
         }
-        // Where mappings overlap, the one that is stored last wins.
-        self.mappings[index..].rotate_left(1);
-        let result = self
-            .store(handle.into(), part.clone())
-            .and_then(|()| self.load(handle.into(), part));
+        let result = self.store(handle.into(), part);
         if notice == Notice::Ends {
-            self.mappings.pop();
+            self.mappings.swap_remove(index);
             self.tree.close(handle);
         }
         result
     }
 
-    /// The address at which a mapping already has `part` of a file, and may be used for that.
-    fn mapped(&mut self, inode: u64, part: &Range<u64>, writes: bool) -> Option<usize> {
-        let holds = |it: &&Mapping| {
+    /// The address at which a mapping already has `part` of a file. It is made writable by a `writer`.
+    fn mapped(&mut self, inode: u64, part: &Range<u64>, writer: Option<Handle>) -> Option<usize> {
+        let holds = |it: &&mut Mapping| {
             it.inode == inode && it.part.start <= part.start && part.end <= it.part.end
         };
-        let mapping = self
-            .mappings
-            .iter()
-            .filter(holds)
-            .find(|it| it.is_writable || !writes)?;
+        let mapping = self.mappings.iter_mut().find(holds)?;
+        if let Some(writer) = writer.filter(|_| !mapping.is_writable) {
+            let old = core::mem::replace(&mut mapping.handle, self.tree.reopen(writer).ok()?);
+            self.tree.close(old);
+            mapping.is_writable = true;
+        }
         Some(mapping.address + (part.start - mapping.part.start) as usize)
     }
 }
@@ -173,7 +192,7 @@ pub fn map(&[_, len, rights, flags, descriptor, offset]: &Arguments) -> Result<u
             _ => files.check(handle, is_writable)?,
         }
         let known = files
-            .mapped(status.inode, &part, is_writable)
+            .mapped(status.inode, &part, is_writable.then_some(handle))
             .filter(|_| is_shared);
         if let Some(Ok(address)) = known.map(|address| mapping::map_again(address, len)) {
             return Ok((address, Ok(())));

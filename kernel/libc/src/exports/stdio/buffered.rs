@@ -9,7 +9,7 @@ use core::ffi::c_int;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use landingpad_files::Result;
-use landingpad_files::errno::{EBADF, EINVAL, ESPIPE};
+use landingpad_files::errno::{EBADF, EBUSY, EINVAL, ESPIPE};
 use landingpad_files::linux::{O_ACCMODE, O_APPEND, O_RDONLY, O_WRONLY, SEEK_CUR, SEEK_END};
 
 use super::stream::{Buffering, Stream};
@@ -132,7 +132,7 @@ impl Stream for Buffered {
 
     fn write(&self, lock: &Mutex, print: &mut dyn FnMut(Sink<'_>)) -> Result<()> {
         let _locked = lock.locked(Cancels::Never);
-        let state = &mut *self.state.borrow_mut();
+        let state = &mut *self.state.try_borrow_mut().or(Err(EBUSY))?;
         let mut result = if self.access().1 {
             self.give_back(state)
         } else {
@@ -175,7 +175,8 @@ impl Stream for Buffered {
     }
 
     fn flush(&self) -> Result<()> {
-        let state = &mut *self.state.borrow_mut();
+        // A signal's handler may exit in the middle of a write.
+        let state = &mut *self.state.try_borrow_mut().or(Err(EBUSY))?;
         let result = state.pass_on_all().and_then(|()| self.give_back(state));
         state.device.publish();
         result
@@ -216,6 +217,6 @@ impl Stream for Buffered {
 
     fn close(&self) -> Result<()> {
         let flushed = self.flush();
-        self.state.borrow_mut().device.close().and(flushed)
+        (self.state.try_borrow_mut().or(Err(EBUSY))?.device.close()).and(flushed)
     }
 }

@@ -12,7 +12,7 @@ use landingpad_files::linux::{
 
 use super::File;
 use super::buffered::{Buffered, Device};
-use super::opening::{flags_of, open};
+use super::opening::{flags_of, open, unlist};
 use crate::exports::errno;
 use crate::exports::malloc::{calloc, free, realloc};
 use crate::exports::route::items;
@@ -212,7 +212,9 @@ impl Device for Custom {
 forward! {
     fn fmemopen(memory: *mut u8, size: usize, mode: Text<'_>) -> Option<&'static File> =
         open(flags_of(mode).and_then(|flags| fixed(memory, size, flags)));
-    fn open_memstream(start: *mut *mut u8, len: *mut usize) -> Option<&'static File> = open(growing(start, len));
+    // The two places may be gone by the exit.
+    fn open_memstream(start: *mut *mut u8, len: *mut usize) -> Option<&'static File> =
+        open(growing(start, len)).inspect(|file| unlist(file));
     fn fopencookie(cookie: usize, mode: Text<'_>, functions: Functions) -> Option<&'static File> =
         open(flags_of(mode).map(|flags| Buffered::new(Box::new(Custom(cookie, functions)), None, flags)));
 }

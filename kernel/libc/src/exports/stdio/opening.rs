@@ -90,12 +90,15 @@ extern "C-unwind" fn at_exit(_: *mut c_void) {
     let _ = flush_all();
 }
 
+/// Has `file` be flushed only by its name.
+pub fn unlist(file: &File) {
+    let _locked = OPEN.0.locked(Cancels::Never);
+    OPEN.1.borrow_mut().0.retain(|&other| !ptr::eq(other, file));
+}
+
 /// Closes and frees the stream of `file`.
 fn detach(file: &File) -> Result<()> {
-    {
-        let _locked = OPEN.0.locked(Cancels::Never);
-        OPEN.1.borrow_mut().0.retain(|&other| !ptr::eq(other, file));
-    }
+    unlist(file);
     let locked = file.lock().locked(Cancels::Never);
     let result = file.stream().map_or(Ok(()), Stream::close);
     drop(locked);

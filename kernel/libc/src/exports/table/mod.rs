@@ -77,18 +77,41 @@ fn with<R: Send>(descriptor: c_int, work: impl FnOnce(&Description) -> Result<R>
     with_table(|table| work(table.get(descriptor)?))
 }
 
+/// Keeps what a descriptor stands for open until a call has ended, whatever becomes of its number.
+struct Held(Option<Rc<Description>>);
+
+impl Held {
+    fn new(descriptor: c_int) -> Result<Self> {
+        Ok(Self(Some(DESCRIPTORS.lock().0.get(descriptor)?.clone())))
+    }
+
+    fn with<R: Send>(&self, work: impl FnOnce(&Description) -> Result<R>) -> Result<R> {
+        with_table(|_| work(self.0.as_ref().ok_or(EINVAL)?))
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if with_table(|_| self.0.take().and_then(Rc::into_inner).is_some()) {
+            waiting::notify();
+        }
+    }
+}
+
 /// The file that a descriptor stands for, or else a description of what it does.
 pub fn file_of(descriptor: c_int) -> Result<core::result::Result<Handle, Status>> {
     begin();
-    with(descriptor, |it| {
-        Ok(Err(status::of_kind(match &it.object {
-            Object::File(file) => return Ok(Ok(file.handle)),
-            Object::Console(_) => S_IFCHR | 0o600,
-            Object::Outlet(_) | Object::Inlet(_) => S_IFIFO | 0o600,
-            Object::Socket(_) => S_IFSOCK | 0o777,
-            Object::Counter(_) | Object::Watcher(_) => 0o600,
-        })))
-    })
+    with(descriptor, |it| Ok(file_in(it)))
+}
+
+fn file_in(description: &Description) -> core::result::Result<Handle, Status> {
+    Err(status::of_kind(match &description.object {
+        Object::File(file) => return Ok(file.handle),
+        Object::Console(_) => S_IFCHR | 0o600,
+        Object::Outlet(_) | Object::Inlet(_) => S_IFIFO | 0o600,
+        Object::Socket(_) => S_IFSOCK | 0o777,
+        Object::Counter(_) | Object::Watcher(_) => 0o600,
+    }))
 }
 
 /// A further descriptor for what `old` stands for: `new` itself, or else the lowest from `new` on.
@@ -226,9 +249,10 @@ fn watcher(description: &Description) -> Result<&Watcher> {
 
 fn collect(descriptor: c_int, wait: &Wait, events: &mut [Interest]) -> Result<usize> {
     accept(!events.is_empty())?;
+    let held = Held::new(descriptor)?;
     wait.for_some(&mut || {
         let mut places = events.iter_mut();
-        with(descriptor, |it| {
+        held.with(|it| {
             Ok(watcher(it)?.collect(places.len(), &mut |event| {
                 _ = places.next().map(|it| *it = event)
             }))
@@ -305,9 +329,7 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             }
             POLL => Wait::milliseconds(c as c_int).poll(items(a, b)?, &readiness),
             __NR_ppoll => wait_of(c, d)?.poll(items(a, b)?, &readiness),
-            __NR_pselect6 => {
-                select::select(descriptor, [b, c, d], &wait_of(e, all[5])?, &readiness)
-            }
+            __NR_pselect6 => select::select(descriptor, [b, c, d], &wait_of(e, all[5])?),
 
             __NR_close => change(&mut |table| table.close(descriptor).map(|()| 0)),
             __NR_dup => duplicate(descriptor, 0, false, Table::add),
@@ -321,14 +343,15 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             _ => {
                 let refusal = route::refusal(number).or((number == __NR_fstat).then_some(0));
                 let refusal = refusal.ok_or(ENOSYS)?;
-                match (file_of(descriptor)?, number) {
+                let held = Held::new(descriptor)?;
+                match (held.with(|it| Ok(file_in(it)))?, number) {
                     (Ok(handle), _) => to_file(handle, number, all),
                     (Err(status), __NR_fstat) => status::put(b, &status),
                     (_, __NR_read | __NR_readv) => {
-                        transfer::receive(descriptor, transfer::pieces(number, all)?.get(), 0)
+                        transfer::receive(held, transfer::pieces(number, all)?.get(), 0)
                     }
                     (_, __NR_write | __NR_writev) => {
-                        transfer::send(descriptor, transfer::pieces(number, all)?.get(), 0)
+                        transfer::send(held, transfer::pieces(number, all)?.get(), 0)
                     }
                     _ => Err(refusal),
                 }
@@ -360,12 +383,16 @@ forward! {
     };
     fn eventfd_read(descriptor: usize, to: usize) -> isize = route::finish(call(linux::__NR_read, &arguments([descriptor, to, 8]))).min(0);
     fn eventfd_write(descriptor: c_int, value: u64) -> isize = route::finish(route::write_all(descriptor, &value.to_ne_bytes()).map(|()| 0));
-    fn select(count: c_int, read: usize, written: usize, urgent: usize, limit: Option<&[i64; 2]>) -> isize = {
+    fn select(count: c_int, read: usize, written: usize, urgent: usize, limit: Option<&mut [i64; 2]>) -> isize = {
         begin();
         let microseconds = |&[seconds, rest]: &[i64; 2]| u64::try_from(seconds.saturating_mul(1_000_000).saturating_add(rest));
-        let limit = limit.map(microseconds).transpose().or(Err(EINVAL));
-        route::finish(limit.and_then(|limit| {
-            select::select(count, [read, written, urgent], &Wait::new(limit.map(Duration::from_micros)), &readiness)
+        route::finish(limit.as_deref().map(microseconds).transpose().or(Err(EINVAL)).and_then(|microseconds| {
+            let wait = Wait::new(microseconds.map(Duration::from_micros));
+            let result = select::select(count, [read, written, urgent], &wait);
+            if let Some((limit, left)) = limit.zip(wait.left()) {
+                *limit = [left.as_secs() as i64, left.subsec_micros().into()];
+            }
+            result
         }))
     };
     fn getdtablesize() -> c_int = MOST as c_int;

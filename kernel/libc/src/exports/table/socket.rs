@@ -13,7 +13,7 @@ use landingpad_files::errno::{
 use landingpad_files::linux::*;
 
 use super::transfer::{receive, send, terms};
-use super::{USUAL, accept, add, add_pair, with, with_table};
+use super::{Held, USUAL, accept, add, add_pair, with, with_table};
 use crate::exports::console::Piece;
 use crate::exports::route::{Arguments, HERE, arguments, item, items, to_files};
 use crate::exports::waiting::{self, Wait};
@@ -104,7 +104,8 @@ fn bind(descriptor: c_int, name: Vec<u8>) -> Result<usize> {
 
 fn connect(descriptor: c_int, name: &[u8]) -> Result<usize> {
     let inode = inode_of(name, false)?;
-    Wait::restarting(terms(descriptor, 1, 0)?.0).until(&mut || {
+    let (limit, _) = terms(&Held::new(descriptor)?, 1, 0)?;
+    Wait::restarting(limit).until(&mut || {
         with_table(|table| {
             let listener = table
                 .objects()
@@ -203,11 +204,11 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
                 } else {
                     d as u32 & USUAL
                 };
-                let accepted = Wait::restarting(terms(descriptor, 0, 0)?.0).until(&mut || {
+                let held = Held::new(descriptor)?;
+                let accepted = Wait::restarting(terms(&held, 0, 0)?.0).until(&mut || {
                     super::change(&mut |table| {
-                        let socket = socket_in(&table.get(descriptor)?.object)
-                            .ok_or(ENOTSOCK)?
-                            .accept()?;
+                        let listener = held.0.as_ref().and_then(|it| socket_in(&it.object));
+                        let socket = listener.ok_or(ENOTSOCK)?.accept()?;
                         table.add(0, Descriptor::new(Object::Socket(socket), flags))
                     })
                 })?;
@@ -250,22 +251,31 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
                 None => Err(ENOPROTOOPT),
             },
             __NR_sendto if e != 0 => Err(EISCONN),
-            __NR_sendto => return send(descriptor, &piece, d as u32),
+            __NR_sendto => return send(Held::new(descriptor)?, &piece, d as u32),
             __NR_recvfrom => {
-                return give(&[], e, f).and_then(|_| receive(descriptor, &piece, d as u32));
+                return give(&[], e, f)
+                    .and_then(|_| receive(Held::new(descriptor)?, &piece, d as u32));
             }
             __NR_sendmsg => match item::<Message>(b)? {
                 Message {
                     control_len: 1.., ..
                 } => Err(EOPNOTSUPP),
                 message => {
-                    return send(descriptor, items(message.pieces, message.count)?, c as u32);
+                    return send(
+                        Held::new(descriptor)?,
+                        items(message.pieces, message.count)?,
+                        c as u32,
+                    );
                 }
             },
             __NR_recvmsg => {
                 let message = item::<Message>(b)?;
                 (message.address_len, message.control_len, message.flags) = (0, 0, 0);
-                return receive(descriptor, items(message.pieces, message.count)?, c as u32);
+                return receive(
+                    Held::new(descriptor)?,
+                    items(message.pieces, message.count)?,
+                    c as u32,
+                );
             }
             _ => Err(ENOSYS),
         }

@@ -13,7 +13,7 @@ use landingpad_files::linux::{
     __NR_pread64, __NR_pwrite64, __NR_read, __NR_write, O_NONBLOCK, SIGPIPE,
 };
 
-use super::with;
+use super::Held;
 use crate::exports::console::{self, Piece};
 use crate::exports::route::{Arguments, items};
 use crate::exports::signal::raise;
@@ -62,12 +62,12 @@ pub unsafe fn pieces<'a>(number: u32, &[_, address, len, ..]: &Arguments) -> Res
 }
 
 /// How long a read (0) or a write (1) may wait, and which of the console's descriptors it stands for.
-pub fn terms(
-    descriptor: c_int,
+pub(super) fn terms(
+    held: &Held,
     direction: usize,
     flags: u32,
 ) -> Result<(Option<Duration>, Option<c_int>)> {
-    with(descriptor, |it| {
+    held.with(|it| {
         let (limit, console) = match &it.object {
             Object::Socket(socket) => (
                 Some(socket.patience[direction].get()).filter(|it| !it.is_zero()),
@@ -113,8 +113,8 @@ fn advance(
 /// # Safety
 ///
 /// Each piece must be as long as it is said to be, here and below.
-pub unsafe fn receive(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result<usize> {
-    let (limit, console) = terms(descriptor, 0, flags)?;
+pub(super) unsafe fn receive(held: Held, pieces: &[Piece], flags: u32) -> Result<usize> {
+    let (limit, console) = terms(&held, 0, flags)?;
     let read = |into: &mut [u8]| match console {
         Some(0) if limit.is_some() && console::readiness(0) == 0 => Err(EAGAIN),
         Some(0) => Ok(console::read(into)),
@@ -122,9 +122,7 @@ pub unsafe fn receive(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result
         None => {
             let all = (flags & (WAIT_FOR_ALL | PEEK) == WAIT_FOR_ALL).then_some(into.len());
             advance(limit, all, &mut |done| {
-                with(descriptor, |it| {
-                    it.object.read(&mut into[done..], flags & PEEK != 0)
-                })
+                held.with(|it| it.object.read(&mut into[done..], flags & PEEK != 0))
             })
         }
     };
@@ -148,8 +146,8 @@ pub unsafe fn receive(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result
 /// # Safety
 ///
 /// See above.
-pub unsafe fn send(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result<usize> {
-    let (limit, console) = terms(descriptor, 1, flags)?;
+pub(super) unsafe fn send(held: Held, pieces: &[Piece], flags: u32) -> Result<usize> {
+    let (limit, console) = terms(&held, 1, flags)?;
     // SAFETY: The caller's promise.
     let bytes: Cow<'_, [u8]> = unsafe {
         match (console, pieces) {
@@ -164,8 +162,10 @@ pub unsafe fn send(descriptor: c_int, pieces: &[Piece], flags: u32) -> Result<us
         }
     };
     let result = advance(limit, Some(bytes.len()), &mut |done| {
-        with(descriptor, |it| it.object.write(&bytes[done..]))
+        held.with(|it| it.object.write(&bytes[done..]))
     });
+    // The handler may never return.
+    drop(held);
     if result == Err(EPIPE) && flags & NO_SIGNAL == 0 {
         raise(SIGPIPE as c_int);
     }

@@ -205,6 +205,10 @@ pub(super) fn add_flags(
             .iter()
             .filter(|it| !(is_sanitized && it.ends_with("crt-static"))),
     );
+    // On RISC-V the instruction of a system call leads to the firmware.
+    if *isa != AARCH64 {
+        command.arg("--cfg=rustix_use_libc");
+    }
     if is_part_of_runtime(invocation) {
         command.env("RUSTC_BOOTSTRAP", "1").args(CODEGEN_FLAGS);
         if !invocation.only_checks() {

@@ -20,7 +20,12 @@ const NAMED: usize = 5;
 pub(super) fn tell(paths: &BTreeSet<PathBuf>) {
     let line = |path: &PathBuf| path.to_string_lossy().replace(char::is_control, "?") + "\n";
     let lines: String = paths.iter().map(line).collect();
-    let add = |list| fs::File::options().append(true).open(list)?.write_all(lines.as_bytes());
+    let add = |list| {
+        fs::File::options()
+            .append(true)
+            .open(list)?
+            .write_all(lines.as_bytes())
+    };
     if env::var_os(LIST).is_none_or(|list| add(list).is_err()) {
         print(&lines);
     }
@@ -32,7 +37,10 @@ fn print(lines: &str) {
         return;
     }
     eprintln!("note: the program may read only its own folders, so it did not find:");
-    paths.iter().take(NAMED).for_each(|path| eprintln!("    {path}"));
+    paths
+        .iter()
+        .take(NAMED)
+        .for_each(|path| eprintln!("    {path}"));
     if paths.len() > NAMED {
         eprintln!("    and {} more", paths.len() - NAMED);
     }

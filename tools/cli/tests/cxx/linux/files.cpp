@@ -12,6 +12,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
+#include <libgen.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -50,6 +52,10 @@ static void reads() {
     SHOW(sum >> 1), SHOW(std::feof(large)), SHOW(std::ftell(large)), SHOW(std::fputc('a', large)), SHOW(std::fclose(large));
     SHOW(open("absent", O_RDONLY)), SHOW(open("near/x", O_RDONLY)), SHOW(open("data", O_WRONLY));
     SHOW(fs::canonical("near") == fs::current_path() / "data/words.txt");
+    glob_t found;
+    SHOW(glob("*/*.t?t", 0, nullptr, &found)), SHOW(glob("[d-n]*", GLOB_APPEND | GLOB_MARK, nullptr, &found));
+    for (char **path = found.gl_pathv; *path; path++) std::puts(*path), std::puts(basename(*path)), std::puts(dirname(*path));
+    globfree(&found), SHOW(glob("data/*.absent", 0, nullptr, &found));
 }
 
 static void streams() {
@@ -128,6 +134,10 @@ static void mappings() {
     pread(file, text, 4, 4096);
     SHOW(inner[1]), SHOW(text[1]), SHOW(text[2]), SHOW(shared[4099]), SHOW(munmap(shared, 8192));
     inner[0] = 'z', close(file), munmap(inner, 4096), munmap(own, 4096);
+    // A mapping that is untouched must not undo what was written through a longer one.
+    file = open("data/large", O_RDWR);
+    shared = map(4096, MAP_SHARED, 0), inner = map(8192, MAP_SHARED, 0), inner[0] = 'n', munmap(shared, 4096);
+    pread(file, text, 1, 0), SHOW(text[0]), SHOW(inner[0]), munmap(inner, 8192), close(file);
     file = open("data/large", O_RDONLY);
     pread(file, text, 1, 4096);
     SHOW(text[0]), SHOW(map(1, MAP_SHARED, 0)), close(file);
@@ -162,7 +172,7 @@ static void descriptors() {
     FD_ZERO(&readable);
     FD_SET(counter, &readable);
     FD_SET(ends[1], &readable);
-    SHOW(select(64, &readable, nullptr, nullptr, nullptr)), SHOW(FD_ISSET(counter, &readable));
+    SHOW(select(getpid() == 1 ? getdtablesize() : 64, &readable, nullptr, nullptr, nullptr)), SHOW(FD_ISSET(counter, &readable));
     SHOW(recv(ends[0], text, 2, MSG_PEEK)), SHOW(recv(ends[0], text, 9, MSG_WAITALL)), SHOW(recv(ends[1], text, 9, MSG_DONTWAIT));
 
     sockaddr_un name = {AF_UNIX, "socket"};
@@ -170,7 +180,9 @@ static void descriptors() {
     auto address = (sockaddr *)&name;
     SHOW(connect(client, address, sizeof name)), SHOW(bind(server, address, sizeof name)), SHOW(bind(client, address, sizeof name));
     listen(server, 1), SHOW(connect(client, address, sizeof name)), send(client, "hi", 2, 0);
-    SHOW(read(accept(server, nullptr, nullptr), text, 9)), SHOW(fs::is_socket("socket"));
+    // The accepted socket gets a lower number than its listener.
+    close(set), SHOW(read(accept(server, nullptr, nullptr), text, 9)), SHOW(fs::is_socket("socket"));
+    SHOW(connect(socket(AF_UNIX, SOCK_STREAM, 0), address, sizeof name));
 }
 
 // Reads each path, and then overwrites and removes all that it can reach, from the root down.

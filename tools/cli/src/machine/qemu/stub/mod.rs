@@ -76,7 +76,17 @@ impl Stub {
     }
 
     /// Stops the guest, writes each of `pieces` at its address, and lets the guest go on.
+    /// If the guest has ended meanwhile, that is for the next read of its output to tell.
     pub fn store(&mut self, pieces: &[(u64, &[u8])]) -> Result<()> {
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        self.write_memory(pieces)
+            .or_else(|error| match error.downcast_ref().map(io::Error::kind) {
+                Some(BrokenPipe | ConnectionReset | UnexpectedEof) => Ok(()),
+                _ => Err(error),
+            })
+    }
+
+    fn write_memory(&mut self, pieces: &[(u64, &[u8])]) -> Result<()> {
         self.interrupt()?;
         let packets = pieces.iter().flat_map(|&(address, bytes)| {
             (bytes.chunks(PACKET_BYTES).enumerate()).map(move |(index, part)| {
@@ -88,7 +98,7 @@ impl Stub {
             (self.0.get_mut()).write_all(&batch.iter().map(write).collect::<Vec<_>>().concat())?;
             for (address, _) in batch {
                 ensure!(
-                    self.receive()? == "OK",
+                    !self.receive()?.starts_with('E'),
                     "the program has no memory at {address:#x}"
                 );
             }
