@@ -215,8 +215,8 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
         __NR_mmap => match (flags & MAP_ANONYMOUS != 0, flags & MAP_FIXED != 0) {
             (true, false) => map(len, None),
             (true, true) => renew(&addresses()?),
-            // SAFETY: The contract is the same.
             (false, false) => {
+                // SAFETY: The contract is the same.
                 unsafe { route::to_files(route::MAP_FILE, all) }.unwrap_or(Err(ENODEV))
             }
             (false, true) => Err(EINVAL),

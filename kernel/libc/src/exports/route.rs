@@ -181,17 +181,12 @@ pub fn finish(result: Result<usize>) -> isize {
 ///
 /// Unless the address is null, they must be there, and be the call's to use, here and in the next two.
 pub unsafe fn items<'a, T>(address: usize, len: usize) -> Result<&'a mut [T]> {
+    let start = ptr::with_exposed_provenance_mut(address);
     match (address, len) {
         (_, 0) => Ok(&mut []),
         (0, _) => Err(EFAULT),
         // SAFETY: The caller's promise.
-        _ => {
-            Ok(
-                unsafe {
-                    slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(address), len)
-                },
-            )
-        }
+        _ => Ok(unsafe { slice::from_raw_parts_mut(start, len) }),
     }
 }
 

@@ -37,10 +37,8 @@ impl Mapping {
             .wrapping_add((start - self.part.start) as usize);
         // SAFETY: The memory lasts as long as the record. A program that uses the same bytes of a file in
         // two ways at once has a race on Linux too.
-        (
-            start,
-            unsafe { items(address, end.saturating_sub(start) as usize) }.unwrap_or_default(),
-        )
+        let bytes = unsafe { items(address, end.saturating_sub(start) as usize) };
+        (start, bytes.unwrap_or_default())
     }
 }
 

@@ -51,13 +51,11 @@ unsafe fn print(text: Wide<'_>, list: VaList<'_>, sink: &mut dyn FnMut(u32)) -> 
 #[export]
 pub unsafe extern "C-unwind" fn vfwprintf(file: &File, text: Wide<'_>, list: VaList<'_>) -> c_int {
     let mut len = -1;
-    // SAFETY: The arguments match the format.
-    if !file
-        .print(&mut |sink| len = unsafe { print(text, list.clone(), &mut |it| sink(&[shown(it)])) })
-    {
-        return -1;
-    }
-    len
+    let has_arrived = file.print(&mut |sink| {
+        // SAFETY: The arguments match the format.
+        len = unsafe { print(text, list.clone(), &mut |it| sink(&[shown(it)])) };
+    });
+    if has_arrived { len } else { -1 }
 }
 
 /// Unlike `vsnprintf`, it fails if the result does not fit.

@@ -167,11 +167,10 @@ unsafe fn control(descriptor: c_int, all: &Arguments) -> Result<usize> {
         F_SETFD => set_closing(descriptor, value as u32 & FD_CLOEXEC != 0),
         F_GETFL => with(descriptor, |it| Ok(it.flags.get() as usize)),
         F_SETFL => {
-            // SAFETY: The contract is the same.
-            (file
-                .ok()
-                .map(|handle| unsafe { to_file(handle, __NR_fcntl, all) }))
-            .transpose()?;
+            if let Ok(handle) = file {
+                // SAFETY: The contract is the same.
+                unsafe { to_file(handle, __NR_fcntl, all) }?;
+            }
             set_flags(descriptor, O_APPEND | O_NONBLOCK, value as u32)
         }
         // Only another process could be in the way.
