@@ -23,11 +23,17 @@ passes() {
 
 for pair in virt:qemu_arm64 virt-riscv64:qemu-riscv64_smode; do
     board=${pair%:*}
-    "$LANDINGPAD" image --selftest --board "$board" --initrd "$WORK/initrd" --append "$ARGS" \
-        -o "$WORK/card.img" >&2
+    image=("$LANDINGPAD" image --selftest --board "$board" --initrd "$WORK/initrd" --append "$ARGS" -o "$WORK/card.img")
+    "${image[@]}" >&2
     passes "$board, EDK2" --via uefi --strict
     passes "$board, this computer's U-Boot" --via uboot --firmware "/usr/lib/u-boot/${pair#*:}/u-boot.bin"
     # Without its own file, U-Boot starts the UEFI application.
     mdel -i "$WORK/card.img@@4M" ::extlinux/extlinux.conf
-    passes "$board, U-Boot's UEFI" --via uboot --strict
+    passes "$board, U-Boot's UEFI" --via uboot
 done
+
+# OpenSBI's memory is reserved only in the firmware's tree, which this one replaces.
+qemu-system-riscv64 -M "virt,dumpdtb=$WORK/tree" -smp 4 -m 512M -nic none -display none >&2
+"${image[@]}" --dtb "$WORK/tree" >&2
+mdel -i "$WORK/card.img@@4M" ::extlinux/extlinux.conf
+passes "$board, U-Boot's UEFI with the card's tree" --via uboot

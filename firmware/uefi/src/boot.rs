@@ -9,11 +9,11 @@ use core::ops::Range;
 use landingpad_isa::{Isa, TARGET};
 use landingpad_linker::{HEADER_SIZE, Header};
 use landingpad_platform::uefi::{self, Additions, card};
-use landingpad_platform::{Region, Tree};
+use landingpad_platform::{Platform, Region, Tree};
 
-use crate::arch;
 use crate::files::{self, File};
 use crate::firmware::{Firmware, MemoryMap, Pages};
+use crate::{arch, tree};
 
 /// How often the memory map may change under us before we give up.
 const ATTEMPTS: usize = 16;
@@ -24,12 +24,15 @@ const NO_TREE: &str = "no device tree: the firmware has only ACPI, and the card 
 
 /// Starts the Image that is `behind` this program, or else the card's. `code` is this program's own.
 pub fn boot(firmware: Firmware, behind: &[u8], code: Range<usize>) -> Result<Infallible, String> {
-    let image = load_image(firmware, behind)?;
-    let own_tree = files::read(firmware, card::TREE)?;
-    let tree = match &own_tree {
-        Some(file) => Tree::new(file).map_err(|error| format!("{}: {error}", card::TREE))?,
-        None => (firmware.tree().ok_or(NO_TREE)?).map_err(|error| format!("{error}"))?,
+    // This comes first, since the firmware may set aside what the tree reserves.
+    let own_tree = tree::of_card(firmware)?;
+    let (tree, replaced) = match (&own_tree, firmware.tree()) {
+        (Some(file), theirs) => (Tree::new(file), theirs.and_then(Result::ok)),
+        (None, theirs) => (theirs.ok_or(NO_TREE)?, None),
     };
+    let tree = tree.map_err(|error| format!("{error}"))?;
+    let replaced = replaced.map(Platform::discover);
+    let image = load_image(firmware, behind)?;
     let initrd = match files::offered_initrd(firmware)? {
         None => files::read(firmware, card::INITRD)?,
         offered => offered,
@@ -41,6 +44,7 @@ pub fn boot(firmware: Firmware, behind: &[u8], code: Range<usize>) -> Result<Inf
         bootargs: (options.as_deref().map(str::as_bytes)).or(line.as_deref().map(first_line)),
         initrd: initrd.as_ref().map(Pages::region),
         framebuffer: firmware.framebuffer(),
+        reserved: replaced.as_ref().map_or(&[], Platform::reserved),
     };
     let core = arch::boot_core(firmware, tree)?;
 

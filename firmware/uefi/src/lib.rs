@@ -18,3 +18,4 @@ mod boot;
 mod files;
 mod firmware;
 mod start;
+mod tree;

@@ -128,16 +128,19 @@ pub struct Additions<'a> {
     pub initrd: Option<Region>,
     /// The screen.
     pub framebuffer: Option<Framebuffer>,
+    /// What the firmware's own tree reserves, if another takes its place. U-Boot's map calls it free.
+    pub reserved: &'a [Region],
 }
 
-/// A copy of `tree` whose RAM is `ram`, less the framebuffer, with `additions` in `/chosen`. `None`
-/// if it would be over the limit of 2 MiB.
+/// A copy of `tree` with `additions`, whose RAM is `ram` less the framebuffer and the firmware's
+/// reservations. `None` if it would be over the limit of 2 MiB.
 pub fn describe(tree: Tree<'_>, ram: &[Region], additions: &Additions<'_>) -> Option<Vec<u8>> {
     let widths = Widths::of(&tree.root());
     let initrd = additions.initrd.unwrap_or_default();
     let screen = additions.framebuffer.filter(|it| fits(widths, it.memory));
-    let hidden = additions.framebuffer.map(|it| it.memory);
-    let banks = banks(ram, hidden.unwrap_or_default(), initrd, widths);
+    let mut hidden = additions.reserved.to_vec();
+    hidden.extend(additions.framebuffer.map(|it| it.memory));
+    let banks = banks(ram, &hidden, initrd, widths);
     let memory = [
         ("device_type", &b"memory\0"[..]),
         ("reg", &reg(widths, &banks)),
@@ -190,15 +193,18 @@ pub fn describe(tree: Tree<'_>, ram: &[Region], additions: &Additions<'_>) -> Op
 
 /// `ram` without `hidden`, sorted and joined, in ranges that the tree can state. If they are more than
 /// the runtime takes, the smallest are left out, but not the one with `needed`.
-fn banks(ram: &[Region], hidden: Region, needed: Region, widths: Widths) -> Vec<Region> {
+fn banks(ram: &[Region], hidden: &[Region], needed: Region, widths: Widths) -> Vec<Region> {
     let mut joined: Vec<Region> = Vec::new();
-    let sides = |it: &Region| {
-        [
-            Region::between(it.base, it.end().min(hidden.base)),
-            Region::between(it.base.max(hidden.end()), it.end()),
-        ]
-    };
-    join(&mut joined, ram.iter().flat_map(sides));
+    join(&mut joined, ram.iter().copied());
+    for hole in hidden {
+        let sides = core::mem::take(&mut joined).into_iter().flat_map(|it| {
+            [
+                Region::between(it.base, it.end().min(hole.base)),
+                Region::between(it.base.max(hole.end()), it.end()),
+            ]
+        });
+        join(&mut joined, sides);
+    }
     // A Pi 4's tree has one cell for a size, and up to 8 GiB.
     let most = if widths.size < 8 { 1 << 31 } else { u64::MAX };
     let mut banks = Vec::new();

@@ -36,6 +36,7 @@ fn the_map_replaces_the_trees_memory_and_the_screen_is_a_node_outside_it() {
         bootargs: Some(b"new"),
         initrd: None,
         framebuffer: Framebuffer::new(0x10_0000, [800, 512, 1024], BGRX),
+        reserved: &[],
     };
     let platform = described(tree(&body), &ram, additions);
     let left = [
@@ -63,6 +64,20 @@ fn the_map_replaces_the_trees_memory_and_the_screen_is_a_node_outside_it() {
     assert_eq!(
         described(tree(&body), &ram, Additions::default()).bootargs,
         "old"
+    );
+}
+
+#[test]
+fn what_only_the_firmwares_tree_reserves_is_no_ram_in_another() {
+    let additions = Additions {
+        reserved: &[Region::new(0, 0x8_0000), Region::new(0x20_0000, 0x1000)],
+        ..Additions::default()
+    };
+    let platform = described(tree(""), &[Region::new(0, 0x40_0000)], additions);
+    let left = [(0x8_0000, 0x20_0000), (0x20_1000, 0x40_0000)];
+    assert_eq!(
+        platform.memory(),
+        left.map(|it| Region::between(it.0, it.1))
     );
 }
 
