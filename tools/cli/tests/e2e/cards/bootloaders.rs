@@ -9,10 +9,11 @@ use landingpad_cli::card::firmware;
 use serde_json::{Value, json};
 
 use crate::boot::riscv;
+use crate::debugging::hangs::{assert_loop, hangs, interrupted};
 use crate::support::cable::{LoaderBoard, Pty, clean, loader};
 use crate::support::desk::Desk;
 use crate::support::emulator::{Machine, edit_tree};
-use crate::support::{Ran, probe, run, selftest_release};
+use crate::support::{Ran, landingpad, probe, run, selftest_release};
 
 /// All that U-Boot or a shell would act on.
 const TYPED: &str = r#"a "b c" $x ${bootcmd} d;e "it's" 'f\g\' \\\$ é #h"#;
@@ -127,6 +128,19 @@ fn without_a_tree_the_entry_names_the_cure_and_returns_and_the_cure_works() {
         .exits(0);
     let frames = ["there is no failure called", ": culprit", "failures.rs"];
     desk.via(with_acpi).exits(101).prints(&frames);
+}
+
+#[test]
+fn a_hang_is_explained_wherever_the_firmware_has_put_the_image() {
+    let desk = Desk::holding(&hangs());
+    fs::copy(hangs().with_extension("elf"), desk.path("Image.elf")).unwrap();
+    desk.step("image Image --board generic --append loop")
+        .exits(0);
+    let mut command = landingpad();
+    command
+        .args(["run", "--via=uefi"])
+        .arg(desk.path("card.img"));
+    assert_loop(&interrupted(&mut command));
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::support::{Ran, landingpad, probe, run};
 const BOARDS: [&str; 3] = ["virt", "rpi3", "rpi4"];
 
 /// It is optimised, since an emulated UART takes ten seconds over a debug build.
-fn hangs() -> PathBuf {
+pub fn hangs() -> PathBuf {
     probe("hangs", &["--monitor", "--release"])
 }
 
@@ -57,7 +57,7 @@ pub fn assert_names(ran: &Ran, title: &str, functions: &[&str]) {
     crate::support::assert_in_order(part(ran, title), functions);
 }
 
-fn assert_loop(ran: &Ran) {
+pub fn assert_loop(ran: &Ran) {
     let frames = ["hangs::endless_loop", "hangs.rs:", "hangs::main"];
     assert_names(ran, "core 0, interrupts on:", &frames);
 }

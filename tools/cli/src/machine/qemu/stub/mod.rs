@@ -20,8 +20,8 @@ use crate::machine::Registers;
 use crate::machine::{Core, Stopped};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-/// QEMU puts an Image at a multiple of this.
-const ALIGNMENT: u64 = 2 << 20;
+/// An Image lies at a multiple of this, and under UEFI at no larger one.
+const ALIGNMENT: u64 = 4096;
 
 /// A packet may have 4,096 characters, and each byte takes two.
 const PACKET_BYTES: usize = 2016;
@@ -192,7 +192,10 @@ impl Stopped for &mut Stub {
             let lowest = address
                 .saturating_sub(image.len() as u64)
                 .div_ceil(ALIGNMENT);
-            for base in (lowest..=address / ALIGNMENT).map(|it| it * ALIGNMENT) {
+            for base in (lowest..=address / ALIGNMENT)
+                .rev()
+                .map(|it| it * ALIGNMENT)
+            {
                 if self
                     .read(base, HEADER_SIZE)?
                     .is_some_and(|header| image.starts_with(&header))
