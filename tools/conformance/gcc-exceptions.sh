@@ -9,6 +9,10 @@ source tools/conformance/support/common.sh
 FOLDERS=(g++.dg/eh g++.dg/rtti g++.old-deja/g++.eh)
 # It throws out of a handler of SIGSEGV, and a fault is fatal here. GCC runs it only on x86 and AIX.
 LEFT_OUT=g++.dg/eh/sighandle.C
+# It follows a pointer that it has never set, which the sanitizer reports on Linux too.
+[[ ${LANDINGPAD_SANITIZE:-} != *undefined* ]] || LEFT_OUT+=$'\ng++.dg/eh/ia64-2.C'
+# It expects two blocks of `alloca` at one address, and each gets a fence.
+[[ ${LANDINGPAD_SANITIZE:-} != *address* ]] || LEFT_OUT+=$'\ng++.old-deja/g++.eh/unwind1.C'
 ISA=${ISA:-aarch64}
 BOARD=virt
 [[ $ISA == aarch64 ]] || BOARD=virt-$ISA
@@ -74,7 +78,7 @@ while read -r test; do
         say "$test fails: see $stem.log"
         failed=$((failed + 1))
     fi
-done < <(cd "$TESTS" && grep -rlE --include '*.C' 'dg-do +run' "${FOLDERS[@]}" | grep -vxF $LEFT_OUT | sort)
+done < <(cd "$TESTS" && grep -rlE --include '*.C' 'dg-do +run' "${FOLDERS[@]}" | grep -vxF "$LEFT_OUT" | sort)
 [[ ${STAGE:-} != linux ]] || exit 0
 
 echo "$SUITE: on $BOARD, $((count - failed)) of the $count tests that pass on Linux pass"

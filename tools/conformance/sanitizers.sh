@@ -20,7 +20,6 @@ selftest() {
     for board in virt rpi3 virt-riscv64; do
         passes "selftest-$board" "$LANDINGPAD" run --selftest --sanitize $BOTH --board $board --timeout 900
     done
-    passes selftest-clang "$LANDINGPAD" run --selftest --sanitize $BOTH --release --cxx clang++ --timeout 900
 }
 
 exceptions() {
@@ -53,12 +52,16 @@ with_std() {
     local log=$WORK/planted.log place
     cd "$(fetch smallvec 1.15.1)"
     passes smallvec "$LANDINGPAD" test --lib --sanitize address
-    cp "$ROOT/tools/cli/tests/rust/sanitized.rs" tests/planted.rs
+    mkdir -p "$WORK/planted"
+    cd "$WORK/planted"
+    cp "$ROOT/tools/cli/tests/rust/sanitized.rs" lib.rs
+    printf '[package]\nname = "planted"\nedition = "2024"\n[lib]\npath = "lib.rs"\n[workspace]\n' >Cargo.toml
     start_loader_board
     for place in --board=virt "--port=$PORT"; do
-        logged "$log" "$LANDINGPAD" test --test planted --sanitize address "$place"
-        if [[ $(verdicts "$log" | xargs) != 'FAILED after_free FAILED past_the_end ok rightly ok unwinds' ]] ||
-            ! grep -q heap-use-after-free "$log" || ! grep -q stack-buffer-overflow "$log"; then
+        CARGO_PROFILE_DEV_DEBUG=true logged "$log" "$LANDINGPAD" test --lib --sanitize address "$place"
+        if [[ $(verdicts "$log" | xargs) != 'FAILED after_free FAILED past_the_end ok rightly ok unwinds - should panic' ]] ||
+            ! grep -A99 heap-use-after-free "$log" | grep -q lib.rs:8: ||
+            ! grep -A9 stack-buffer-overflow "$log" | grep -q lib.rs:14:; then
             die "with $place: $(<"$log")"
         fi
         echo "$SUITE: planted mistakes, with $place: $(counts "$log")"

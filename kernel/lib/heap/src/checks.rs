@@ -339,8 +339,8 @@ impl Checks {
     /// The allocation that holds `address`, or else the one that is nearest to it.
     pub fn nearest(&self, address: usize) -> Option<Allocation> {
         let list = |oldest: *mut Record, state| {
-            // SAFETY: The link is ours, or from a record that is whole.
             let whole = move |record: *mut Record| {
+                // SAFETY: The link is ours, or from a record that is whole.
                 unsafe { record.as_ref() }.filter(|it| it.seal == it.seal(state))
             };
             iter::successors(whole(oldest), move |record| whole(record.newer))

@@ -19,8 +19,6 @@ struct Base {
 }
 
 const IS_VIRTUAL: isize = 1;
-/// In place of an offset.
-const ANYWHERE: isize = isize::MAX;
 
 unsafe extern "C" {
     #[linkage = "extern_weak"]
@@ -54,7 +52,10 @@ pub unsafe fn is_at(address: usize, class: *const Class) -> bool {
     }
 }
 
-/// Whether an object of `whole` has one of `part` at `offset`. A virtual base may be anywhere.
+/// Whether an object of `whole` has one of `part` at `offset`.
+///
+/// A class with a virtual base always passes. That base may share its vtable pointer with another
+/// class, and a constructor or destructor sets the pointer as if that class were not there.
 ///
 /// # Safety
 ///
@@ -65,18 +66,15 @@ unsafe fn holds(whole: *const Class, offset: isize, part: *const Class) -> bool 
     unsafe {
         let rest = whole.add(1);
         if whole == part || (*whole).name == (*part).name {
-            offset == 0 || offset == ANYWHERE
+            offset == 0
         } else if (*whole).vtable == is_kind(WITH_ONE_BASE) {
             holds(rest.cast::<*const Class>().read(), offset, part)
         } else if (*whole).vtable == is_kind(WITH_BASES) {
             let [_flags, count] = rest.cast::<[u32; 2]>().read();
             let bases = slice::from_raw_parts(rest.byte_add(8).cast::<Base>(), count as usize);
-            bases.iter().any(
-                |base| match base.place & IS_VIRTUAL != 0 || offset == ANYWHERE {
-                    true => holds(base.class, ANYWHERE, part),
-                    false => holds(base.class, offset - (base.place >> 8), part),
-                },
-            )
+            bases.iter().any(|base| {
+                base.place & IS_VIRTUAL != 0 || holds(base.class, offset - (base.place >> 8), part)
+            })
         } else {
             false
         }
