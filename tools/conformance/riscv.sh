@@ -79,7 +79,7 @@ part_trees() {
     suite=$(sed -n 's/^suite = "\(.*\)"/\1/p' firmware/manifest.toml)
     trees=${LANDINGPAD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/landingpad}/trees-debian-$suite-riscv64
     # Naming a tree has the command download them all. Nothing boots, since this one is not virt's.
-    { cat boards/virt-riscv64.toml && echo "tree = { debian = \"$board\" }"; } >"$WORK/trees.toml"
+    sed "/^\[qemu\]/a tree = { debian = \"$board\" }" boards/virt-riscv64.toml >"$WORK/trees.toml"
     [[ -e $trees/$board ]] ||
         ! landingpad run kernel/examples --bin hello --board "$WORK/trees.toml" --timeout 1 </dev/null
     find "$trees" -name '*.dtb' | sort | while read -r tree; do

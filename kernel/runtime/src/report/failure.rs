@@ -17,8 +17,9 @@ use crate::drivers::power::{self, Action};
 
 /// The most of a report that its hook gets. A fault's has under 3 KiB.
 const REPORT_SIZE: usize = 8 << 10;
-/// How long a watchdog leaves for the report and the first hook, and for the second.
+/// How long a watchdog leaves for the report and the first hook, for the screen, and for the second hook.
 const SECONDS_TO_MAKE_SAFE: u32 = 1;
+const SECONDS_TO_SHOW: u32 = 2;
 const SECONDS_TO_SAVE: u32 = 5;
 
 // SAFETY: The type is a function pointer.
@@ -127,7 +128,7 @@ fn follow(stage: Stage) {
     match stage {
         Stage::Failing => {
             mirror::ask(Request::Mark);
-            if has_hook {
+            if has_hook || SCREEN.get().is_some() {
                 make_time(SECONDS_TO_MAKE_SAFE);
             }
         }
@@ -147,6 +148,9 @@ fn make_time(seconds: u32) {
 
 fn show(status: u8, is_last: bool) {
     if let Some(show) = SCREEN.get() {
+        if status != 0 {
+            make_time(SECONDS_TO_SHOW);
+        }
         show(status, is_last);
     }
 }

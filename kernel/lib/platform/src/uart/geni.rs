@@ -12,6 +12,8 @@ crate::registers! {
     0x270 => TX_TRANS_LEN,
     0x284 => RX_PACKING_CFG0,
     0x288 => RX_PACKING_CFG1,
+    /// After how many bits of quiet the input interrupts.
+    0x294 => RX_STALE_CNT,
     0x600 => M_CMD0,
     0x614 => M_IRQ_EN,
     0x618 => M_IRQ_CLEAR,
@@ -23,6 +25,8 @@ crate::registers! {
     0x780 => RX_FIFO,
     /// Its low bits count the words that wait.
     0x804 => RX_FIFO_STATUS,
+    /// Above how many words it interrupts in any case.
+    0x810 => RX_WATERMARK,
 }
 
 /// The command that sends, and the one that receives.
@@ -33,7 +37,7 @@ const ONE_BYTE_A_WORD: u32 = 0xf;
 const INPUT: u32 = 1 << 26 | 1 << 27;
 
 pub(super) const FAMILY: Family = Family {
-    last: RX_FIFO_STATUS.number,
+    last: RX_WATERMARK.number,
     transmit: TX_FIFO.number,
     receive: RX_FIFO.number,
     has_byte: Test::count(RX_FIFO_STATUS),
@@ -65,6 +69,9 @@ pub(super) fn interrupt_on_input(port: &impl Port, on: bool) {
     const ABORTED: u32 = 1 << 5;
     /// Passes the secondary sequencer's interrupts on.
     const SECONDARY: u32 = 1 << 31;
+    // Firmware that polls sets neither. The values are Linux's.
+    port.at(RX_STALE_CNT).set(160);
+    port.at(RX_WATERMARK).set(2);
     port.at(S_IRQ_EN).set(if on { INPUT | ABORTED } else { 0 });
     port.at(M_IRQ_EN)
         .set(if on { INPUT | SECONDARY } else { 0 });

@@ -18,7 +18,7 @@ struct State {
     is_receiving: bool,
     /// GENI's RX_PACKING_CFG0, UARTDM's DMEN or a SCIF's SCR.
     mode: u32,
-    /// UARTDM's RFWR or a SCIF's FCR.
+    /// GENI's RX_STALE_CNT, UARTDM's RFWR or a SCIF's FCR.
     level: u32,
     /// GENI's two masks, or UARTDM's one.
     masks: [u32; 2],
@@ -52,7 +52,7 @@ impl Model {
             let state = State {
                 is_receiving,
                 mode,
-                level: 0x80,
+                level: if kind == Geni { 0 } else { 0x80 },
                 masks: [if kind == Geni { 1 << 30 } else { 0 }, 0],
                 ..State::default()
             };
@@ -82,7 +82,7 @@ impl Model {
             state.overrun |= state.received.len() == FIFO && self.0 != Geni;
             if state.is_receiving && state.received.len() < FIFO && !state.overrun {
                 state.received.push_back(byte);
-                state.flags |= if self.0 == Geni { 1 << 27 } else { 0 };
+                state.flags |= u32::from(self.0 == Geni && state.level != 0) << 27;
             }
         }
     }
@@ -192,14 +192,14 @@ impl RegisterFile for Model {
             }
             ((Geni, 0x600), 0x800_0000) => state.is_sending = true,
             ((Geni, 0x284), _) if !state.is_receiving => state.mode = value,
-            ((Geni, 0x288), 0) | ((Geni, 0x618), _) => {}
+            ((Geni, 0x288), 0) | ((Geni, 0x810), 1..16) | ((Geni, 0x618), _) => {}
             ((Geni, 0x630), 0x800_0000) | ((Uartdm, 0xa8), 1) => state.is_receiving = true,
             ((Geni, 0x634), 2) => (state.is_receiving, state.flags) = (false, 1 << 5),
             ((Geni, 0x614) | (Uartdm, 0xb0), _) => state.masks[0] = value,
             ((Geni, 0x644), _) => state.masks[1] = value,
             ((Geni, 0x648), _) => state.flags &= !value,
             ((Uartdm, 0x3c), _) => state.mode = value,
-            ((Uartdm, 0x20) | (Scif, 0x18), _) => state.level = value,
+            ((Geni, 0x294) | (Uartdm, 0x20) | (Scif, 0x18), _) => state.level = value,
             ((Uartdm, 0xa8), 0x10) => state.is_receiving = false,
             ((Uartdm, 0xa8), 0x30) | ((Scif, 0x24), 0) => state.overrun = false,
             ((Scif, 0x08), _) => {

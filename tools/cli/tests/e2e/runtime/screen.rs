@@ -71,6 +71,10 @@ fn a_pi_shows_text_a_panic_and_a_fault() {
         assert_eq!(picture.size, [1280, 720]);
         assert_shows(&picture, status, parts);
     }
+    let mut on_a_pi_4 = landingpad();
+    on_a_pi_4.arg("run").arg(&builds()[0]);
+    on_a_pi_4.args(["--board=rpi4", "--append=text"]);
+    assert_shows(&screenshot(&mut on_a_pi_4, 0), 0, &[LAST_LINES]);
 }
 
 #[test]
@@ -187,6 +191,15 @@ fn a_long_report_keeps_its_first_line_over_what_the_program_drew() {
 #[test]
 fn the_board_stays_on_under_a_report() {
     outlives(WithScreen::plain().machine, "outlive panic");
+}
+
+#[test]
+fn an_armed_watchdog_still_resets_a_board_that_shows_a_report() {
+    let block = "pm { compatible = \"brcm,bcm2712-pm\"; reg = <0 0x47000000 0 0x308>; };";
+    let machine = WithScreen::new(false, "a8r8g8b8", 4, block).machine;
+    let machine = machine.option("-append", "watched panic");
+    let mut running = machine.boot(&builds()[0]);
+    running.until(|ran| ran.stdout.matches("is lost").count() > 1);
 }
 
 #[test]
