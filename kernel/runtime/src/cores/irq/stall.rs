@@ -125,7 +125,8 @@ fn is_hopeless(changes: u64) -> bool {
             .map(|it| it as usize)
     };
     let mut chain = iter::successors(Some(smp::current()), next);
-    let mut started = (0..smp::count()).filter(|&core| smp::is_started(core));
+    // A core that is still starting is at work too, and may hold the heap's lock.
+    let mut started = (0..smp::count()).filter(|&core| smp::is_started(core) || smp::is_busy(core));
     chain.nth(smp::count()).is_some()
         || started.all(|core| awaited_by(core).is_some() || is_asleep(core))
 }
