@@ -12,6 +12,7 @@ use crate::base::cell::Hook;
 use crate::report::end;
 
 /// The last of GCC's records, each of which leads to the one before.
+#[unsafe(link_section = ".bss.landingpad_coverage")]
 static LAST: AtomicU64 = AtomicU64::new(0);
 
 /// Each object of GCC's calls this from a constructor, with its record.
@@ -45,12 +46,15 @@ const MAX_OBJECTS: usize = 16384;
 // SAFETY: The type is a function pointer.
 static REPORTS: [Hook<Report>; MAX_OBJECTS] = [const { unsafe { Hook::new() } }; MAX_OBJECTS];
 /// Whether the reports are for sending the counters. At the start they tell where those are.
+#[unsafe(link_section = ".bss.landingpad_coverage")]
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 /// That of the function whose counters come next.
+#[unsafe(link_section = ".bss.landingpad_coverage")]
 static IDENTITY: [AtomicU32; 3] = [const { AtomicU32::new(0) }; 3];
 
 #[unsafe(no_mangle)]
 extern "C" fn llvm_gcov_init(report: Report, _reset: usize) {
+    #[unsafe(link_section = ".bss.landingpad_coverage")]
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     enlist(Compiler::Clang, || {
         IS_ENDING.store(true, Relaxed);

@@ -1,6 +1,7 @@
 //! Sends the host the counters that the compilers add for coverage, however the run ends.
 //!
 //! Only a program that has such counters links it. Like the report of a failure, it uses no heap.
+//! Its statics have a section of their own, or the optimiser would merge them with every program's.
 
 #[cfg(any(feature = "cxx", feature = "std"))]
 mod gcov;
@@ -29,10 +30,13 @@ enum Compiler {
 }
 
 // SAFETY: The type is a function pointer.
+#[unsafe(link_section = ".bss.landingpad_coverage")]
 static SENDERS: [Hook<fn()>; 3] = [const { unsafe { Hook::new() } }; 3];
 /// What [`AT_HALT`] was before.
 // SAFETY: The type is a function pointer.
+#[unsafe(link_section = ".bss.landingpad_coverage")]
 static EARLIER: Hook<fn(u8)> = unsafe { Hook::new() };
+#[unsafe(link_section = ".bss.landingpad_coverage")]
 static EVENTS: AtomicU64 = AtomicU64::new(0);
 
 /// The constructor for Rust. The linker script does not keep it, so only `--undefined` does.
@@ -55,6 +59,7 @@ extern "C-unwind" fn start_rust() {
 
 /// Has `send` called at the end of the run. Only constructors call this.
 fn enlist(compiler: Compiler, send: fn()) {
+    #[unsafe(link_section = ".bss.landingpad_coverage")]
     static HAS_STARTED: AtomicBool = AtomicBool::new(false);
     SENDERS[compiler as usize].set(Some(send));
     if !HAS_STARTED.swap(true, Relaxed) {
