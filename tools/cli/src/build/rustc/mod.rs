@@ -81,7 +81,7 @@ pub fn cargo() -> Result<Command> {
 /// The toolchain's `rust-lld`.
 pub fn linker() -> Result<PathBuf> {
     let mut rustc = Command::new("rustc");
-    rustc.current_dir(crate::sdk::root()?);
+    select::for_sdk(&mut rustc)?.current_dir(crate::sdk::root()?);
     let libraries = crate::host::process::output_of(rustc.arg("--print=target-libdir"))?;
     Ok(Path::new(libraries.trim_end()).with_file_name("bin/rust-lld"))
 }
