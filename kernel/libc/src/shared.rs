@@ -49,6 +49,16 @@ impl<F: Copy> Hook<F> {
     }
 }
 
+/// The address of a weak symbol, which is null if nothing defines it.
+///
+/// The read is volatile, or RISC-V's code would work the address out from the program counter, which
+/// makes an absent symbol the image's start.
+#[inline(always)]
+pub fn weak<T: Copy>(symbol: &'static T) -> T {
+    // SAFETY: It is a reference.
+    unsafe { ptr::read_volatile(symbol) }
+}
+
 /// Runs `work` under the one lock of all atomic objects that no instruction can update.
 pub fn locked<R>(work: impl FnOnce() -> R) -> R {
     static LOCK: Shared<()> = Shared::new(());

@@ -6,7 +6,7 @@ use core::slice;
 use super::errno::{EINVAL, EIO, ENOSYS, fail};
 use super::text::Text;
 use crate::portable::random::{self, Random, Random48};
-use crate::shared::Shared;
+use crate::shared::{Shared, weak};
 use crate::system;
 
 static RANDOM: Shared<Random> = Shared::new(Random::new(1));
@@ -47,7 +47,7 @@ unsafe extern "C-unwind" fn arc4random_buf(to: *mut u8, len: usize) {
     const WHY: &CStr = c"arc4random: this machine has no source of entropy";
     // SAFETY: The contract is the same.
     if !unsafe { fill(to, len, false) } {
-        match THROW {
+        match weak(&THROW) {
             Some(throw) => throw(WHY.as_ptr()),
             None => system::abort(format_args!("{}", Text::from(WHY))),
         }

@@ -18,7 +18,7 @@ use landingpad_files::{Result, linux};
 
 use super::errno::fail;
 use super::text::Text;
-use crate::shared::Hook;
+use crate::shared::{Hook, weak};
 
 /// One that is narrower than a register may have any upper bits.
 pub type Arguments = [usize; 6];
@@ -112,7 +112,7 @@ pub unsafe fn to_descriptor(number: u32, arguments: &Arguments) -> Result<usize>
 /// See above.
 pub unsafe fn to_files(number: u32, arguments: &Arguments) -> Option<Result<usize>> {
     // SAFETY: The contract is the same.
-    FILES.map(|call| unsafe { call(number, arguments) })
+    weak(&FILES).map(|call| unsafe { call(number, arguments) })
 }
 
 /// A call that takes a path.

@@ -7,6 +7,7 @@ use landingpad_files::Result;
 use landingpad_files::source::archive::{Archive, HEADER_SIZE};
 use landingpad_files::source::{Cached, Empty, Question, Source};
 
+use crate::shared::weak;
 use crate::system;
 
 unsafe extern "C" {
@@ -25,9 +26,10 @@ impl Source for Host {
 }
 
 fn archive() -> Option<Archive<'static>> {
+    let start = weak(&ARCHIVE);
     // SAFETY: An archive has a header, and is as long as that says. Nothing writes to it.
-    let first = |len| Archive(unsafe { slice::from_raw_parts(ARCHIVE, len) });
-    (!ARCHIVE.is_null()).then(|| first(HEADER_SIZE).size().map(first))?
+    let first = |len| Archive(unsafe { slice::from_raw_parts(start, len) });
+    (!start.is_null()).then(|| first(HEADER_SIZE).size().map(first))?
 }
 
 pub fn choose() -> Box<dyn Source> {

@@ -52,7 +52,16 @@ fn doctest_reports_as_on_linux() {
 
 #[test]
 fn what_needs_an_operating_system_is_noted_once_and_fails() {
-    let ran = boot(Path::new("tools/cli/tests/cxx/unavailable.c"), &[]);
+    for isa in landingpad_isa::ALL {
+        is_noted_and_fails_on(isa.tools.board);
+    }
+}
+
+fn is_noted_and_fails_on(board: &str) {
+    let ran = boot(
+        Path::new("tools/cli/tests/cxx/unavailable.c"),
+        &["--board", board],
+    );
     let calls = "(see docs/reference/libc.md): dlopen, fork, system, wait\n";
     ran.exits(0).complains(&[calls]);
     assert_eq!(

@@ -197,7 +197,7 @@ fn each_way_to_fail_fails_just_its_test() {
         .prints(&[
             "running 3 tests (shuffle seed: 3)",
             "j_last_pass ... ok <",
-            "s>\ntest a_pass ... ok <",
+            "s>\ntest g_error ... FAILED <",
         ]);
     step("-- j_last g_error -Zunstable-options --format junit")
         .exits(101)
