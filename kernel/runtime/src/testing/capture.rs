@@ -28,6 +28,9 @@ static IS_ERROR: [AtomicBool; Capture::END] = [const { AtomicBool::new(false) };
 /// How many more bytes are sent at once.
 static ALLOWED: AtomicUsize = AtomicUsize::new(0);
 
+/// By how much the start may be cut short, to end with a line.
+const LONG_LINE: usize = 256;
+
 /// Starts on a test's output.
 pub fn begin() {
     let _lock = console::lock();
@@ -38,10 +41,19 @@ pub fn begin() {
 
 /// Keeps the end of `bytes`, and returns the start, which is to be sent.
 fn hold(bytes: &[u8]) -> &[u8] {
-    let allowed = ALLOWED.update(Relaxed, Relaxed, |left| left.saturating_sub(bytes.len()));
-    let (sent, held) = bytes.split_at(allowed.min(bytes.len()));
+    // How many bytes are sent, and how many more may be. The start ends with a line if it can: the rest
+    // may be released by another core, which would not go on in the same line.
+    let split = |left: usize| {
+        let mut last = left.saturating_sub(LONG_LINE)..left.min(bytes.len());
+        match last.find(|&at| bytes[at] == b'\n') {
+            Some(at) => (at + 1, 0),
+            None => (left.min(bytes.len()), left.saturating_sub(bytes.len())),
+        }
+    };
+    let (len, left) = split(ALLOWED.update(Relaxed, Relaxed, |left| split(left).1));
+    let (sent, held) = bytes.split_at(len);
     let count = HELD.count.fetch_add(held.len(), Relaxed);
-    IS_HELD_BACK.store(allowed <= bytes.len(), Relaxed);
+    IS_HELD_BACK.store(left == 0, Relaxed);
     let is_error = IS_WRITING.load(Relaxed);
     for (place, &byte) in (count..).zip(held) {
         IS_ERROR[place % Capture::END].store(is_error, Relaxed);
