@@ -8,6 +8,7 @@ mod chained;
 pub mod cxx;
 mod devices;
 mod registers;
+mod storm;
 mod timers;
 pub mod unwinding;
 mod urgent;
@@ -19,34 +20,16 @@ use core::time::Duration;
 
 use landingpad::sync::Mutex;
 use landingpad::time::Instant;
-use landingpad::timer::Timer;
 use landingpad::{alert, irq, testing, timer};
+pub use storm::Storm;
 
-/// The period of a storm of interrupts. Unoptimised and under `--strict`, an emulated hart needs longer
-/// than the usual one to set its timer through the firmware, and the runtime would stop the storm.
-pub const FAST: Duration = match cfg!(all(target_arch = "riscv64", debug_assertions)) {
+/// A short time. Unoptimised, an emulated core may need the shorter one for a single interrupt.
+pub const FAST: Duration = match cfg!(debug_assertions) {
     true => Duration::from_millis(1),
     false => Duration::from_micros(200),
 };
 /// Longer than any test runs.
 pub const AGES: Duration = Duration::from_secs(3600);
-
-/// Starts a storm whose handler does `work`, and counts its calls.
-///
-/// Where `work` outlasts [`FAST`], as a throw may when DWARF is interpreted, the period is as long as
-/// the work. Otherwise the interrupted code would hardly move.
-pub fn storm_of(work: fn(u32)) -> (Timer, Counter) {
-    let time = |_| {
-        let start = Instant::now();
-        work(0);
-        start.elapsed()
-    };
-    let period = (0..3).map(time).fold(AGES, Duration::min).max(FAST);
-    let calls = Counter::default();
-    let theirs = calls.clone();
-    let storm = timer::every(period, move || work(theirs.add()));
-    (storm.unwrap(), calls)
-}
 
 pub fn need_interrupts() {
     if let Err(why) = irq::enable() {

@@ -3,10 +3,8 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use landingpad::timer;
-
 use super::unwinding::throw_and_catch;
-use super::{FAST, need_interrupts};
+use super::{Storm, need_interrupts};
 use crate::arch::storm::{State, came_at_wfi, trample, weather};
 
 /// How many more interrupts the storm has.
@@ -19,7 +17,7 @@ fn all_keep_their_values_through_a_storm() {
     need_interrupts();
     let pattern = |index: usize| (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let known = State::new(pattern);
-    let _storm = timer::every(FAST, || {
+    let _storm = Storm::of(|_| {
         if REMAINING.load(Relaxed) % 50 == 1 {
             throw_and_catch();
         }
@@ -28,8 +26,7 @@ fn all_keep_their_values_through_a_storm() {
         if came_at_wfi() {
             REMAINING.store(REMAINING.load(Relaxed).saturating_sub(1), Relaxed);
         }
-    })
-    .unwrap();
+    });
     let mut state = known.clone();
     REMAINING.store(500, Relaxed);
     weather(&mut state, &REMAINING);

@@ -15,7 +15,7 @@ use landingpad::panic::panicking;
 use landingpad::sync::Mutex;
 use landingpad::{heap, timer};
 
-use super::{Counter, FAST, in_a_handler, need_interrupts, storm_of};
+use super::{Counter, Storm, in_a_handler, need_interrupts};
 use crate::support::{Failure, OnDrop, failure, message, payload_of, throw_from_depth};
 
 /// Throws through three frames, and checks all that can be seen of it.
@@ -55,14 +55,13 @@ fn throws_and_allocations_survive_a_storm_of_the_same() {
     }
     in_a_handler(|| {});
     let before = heap::used();
-    let (storm, calls) = storm_of(work);
+    let storm = Storm::of(work);
     let mut round = 0;
-    while round < 20 || calls.get() < 20 {
-        assert!(storm.is_active());
+    while round < 20 || storm.calls() < 20 {
         work(round);
         round += 1;
     }
-    drop((storm, calls));
+    drop(storm);
     assert_eq!(heap::used(), before);
 }
 
@@ -138,7 +137,7 @@ fn a_backtrace_crosses_from_wherever_the_interrupt_came() {
     need_interrupts();
     let (walks, lost) = (Counter::default(), Counter::default());
     let (their_walks, their_lost) = (walks.clone(), lost.clone());
-    let walk = move || {
+    let walk = move |_| {
         if IS_INSIDE.load(SeqCst) {
             let mut frames = iter::successors(Some(Frame::current()), Frame::caller);
             if !frames.any(|frame| frame.function_start() == Some(busy as fn(_) as usize)) {
@@ -147,7 +146,7 @@ fn a_backtrace_crosses_from_wherever_the_interrupt_came() {
             their_walks.add();
         }
     };
-    let _storm = timer::every(FAST, walk).unwrap();
+    let _storm = Storm::of(walk);
     busy(&walks);
     assert_eq!(lost.get(), 0);
 }

@@ -98,7 +98,7 @@ fn an_urgent_timer_interrupts_the_handler_of_a_line() {
         Counter::default(),
         Counter::default(),
     );
-    let timer = timer::every(5 * FAST, ticks.adder()).unwrap();
+    let timer = timer::every(50 * FAST, ticks.adder()).unwrap();
     if !is_granted(timer.make_urgent()) {
         return;
     }

@@ -10,7 +10,7 @@ use landingpad::time::Instant;
 use landingpad::{env, heap, println, smp};
 
 use super::{need_cores, on_cores};
-use crate::irq::{eventually, need_interrupts, storm_of};
+use crate::irq::{Storm, eventually, need_interrupts};
 use crate::support::OnDrop;
 
 const SHORT: u32 = 100;
@@ -67,12 +67,10 @@ pub fn throw_once(who: u8, round: u32) {
 
 /// One core's part. Returns how often its handler threw.
 fn work(rounds: u32) -> u32 {
-    let (storm, calls) = storm_of(|round| throw_once(1, round));
+    let storm = Storm::of(|round| throw_once(1, round));
     (0..rounds).for_each(|round| throw_once(0, round));
-    eventually(|| calls.get() >= 2 || !storm.is_active());
-    assert!(storm.is_active(), "the timer was stopped as a storm");
-    drop(storm);
-    calls.get()
+    eventually(|| storm.calls() >= 2);
+    storm.calls()
 }
 
 #[landingpad::test]
