@@ -136,6 +136,22 @@ extern "C" fn __asan_address_is_poisoned(address: usize) -> i32 {
         .into()
 }
 
+/// Libraries call these when they are compiled with the sanitizer. Leaks and a container's spare room
+/// are not checked, so there is nothing to do, whatever the arguments.
+macro_rules! ignored {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        #[linkage = "weak"]
+        extern "C" fn $name() {}
+    )*};
+}
+
+ignored!(
+    __sanitizer_annotate_contiguous_container __sanitizer_annotate_double_ended_contiguous_container
+    __lsan_disable __lsan_enable __lsan_ignore_object __lsan_register_root_region
+    __lsan_unregister_root_region __lsan_do_leak_check
+);
+
 fn poison(range: Range<usize>, poison: u8) {
     change(range, poison, |byte, part| with_poison(byte, part, poison));
 }

@@ -53,13 +53,26 @@ fn wide(start: usize, limit: usize) -> usize {
 }
 
 /// Checks what a comparison of two strings reads: as far as their first difference.
-fn compare(a: usize, b: usize, limit: usize, fold: fn(&u8) -> u8) {
+fn compare<C: Copy + Default + PartialEq>(a: usize, b: usize, limit: usize, fold: fn(&C) -> C) {
     // SAFETY: The function that is being checked would read as much.
-    let at = |address| fold(&unsafe { ptr::with_exposed_provenance::<u8>(address).read() });
-    let last = (0..limit).find(|index| at(a + index) != at(b + index) || at(a + index) == 0);
-    let len = last.map_or(limit, |last| last + 1);
+    let at = |start, index| fold(&unsafe { *ptr::with_exposed_provenance::<C>(start).add(index) });
+    let last =
+        (0..limit).find(|&index| at(a, index) != at(b, index) || at(a, index) == C::default());
+    let len = last.map_or(limit, |last| last + 1) * size_of::<C>();
     read(a, len);
     read(b, len);
+}
+
+/// Checks what any reader of a number reads: white space, a sign, digits, and the byte behind those.
+fn number(start: usize) {
+    // SAFETY: The function that is being checked would read as much.
+    let at = |len| unsafe { ptr::with_exposed_provenance::<u8>(start + len).read() };
+    let spaces = (0..)
+        .take_while(|&len| at(len).is_ascii_whitespace())
+        .count();
+    let before = spaces + usize::from(b"+-".contains(&at(spaces)));
+    let digits = (before..).take_while(|&len| at(len).is_ascii_digit());
+    read(start, before + digits.count() + 1);
 }
 
 /// Checks what a search has read of a string: up to what it has `found`, or else all.
@@ -128,24 +141,24 @@ early! {
 }
 
 /// Wraps functions, with checks before the call, and after it with its result. A parameter with no
-/// type is a register that is passed on as it is. The program's own wrappers win.
+/// type is a register that is passed on as it is, and so is a result. The program's own wrappers win.
 macro_rules! wrap {
-    ($($($name:ident)|+ ($($parameters:tt)*) $before:block $(=> |$result:ident| $after:block)?)*) => {
-        $(wrap!(@each [$($name)+] ($($parameters)*) $before [$($result $after)?]);)*
+    ($($($name:ident)|+ ($($parameters:tt)*) $(-> $float:ident)? $before:block $(=> |$result:ident| $after:block)?)*) => {
+        $(wrap!(@each [$($name)+] ($($parameters)*) [$($float)? usize] $before [$($result $after)?]);)*
     };
-    (@each [$($name:ident)+] $parameters:tt $before:tt $after:tt) => {
-        $(wrap!(@one $name $parameters $before $after);)+
+    (@each [$($name:ident)+] $parameters:tt $types:tt $before:tt $after:tt) => {
+        $(wrap!(@one $name $parameters $types $before $after);)+
     };
-    (@one $name:ident ($($argument:ident),* $(; $list:ident)?) $before:block [$($result:ident $after:block)?]) => {
+    (@one $name:ident ($($argument:ident),* $(; $list:ident)?) [$type:ident $($unused:ident)?] $before:block [$($result:ident $after:block)?]) => {
         const _: () = {
             unsafe extern "C" {
                 #[link_name = concat!("__real_", stringify!($name))]
-                fn real($($argument: usize,)* $($list: VaList<'_>)?) -> usize;
+                fn real($($argument: usize,)* $($list: VaList<'_>)?) -> $type;
             }
 
             #[unsafe(export_name = concat!("__wrap_", stringify!($name)))]
             #[linkage = "weak"]
-            unsafe extern "C" fn wrapper($($argument: usize,)* $($list: VaList<'_>)?) -> usize {
+            unsafe extern "C" fn wrapper($($argument: usize,)* $($list: VaList<'_>)?) -> $type {
                 $before
                 // SAFETY: The contract is the same.
                 let result = unsafe { real($($argument,)* $($list)?) };
@@ -163,7 +176,13 @@ wrap! {
     explicit_bzero(start, len) { write(start, len) }
 
     strnlen | strndup(text, limit) { string(text, limit); }
-    strdup | puts | atoi | atol | atoll(text) { string(text, ALL); }
+    strdup | puts(text) { string(text, ALL); }
+    atoi | atol | atoll(text) { number(text) }
+    strtol | strtoll | strtoul | strtoull | strtoimax | strtoumax(text, end, radix) { number(text) }
+    __isoc23_strtol | __isoc23_strtoll | __isoc23_strtoul | __isoc23_strtoull(text, end, radix) { number(text) }
+    atof(text) -> f64 { number(text) }
+    strtod(text, end) -> f64 { number(text) }
+    strtof(text, end) -> f32 { number(text) }
     strrchr | fputs(text, other) { string(text, ALL); }
     strcmp(a, b) { compare(a, b, ALL, u8::clone) }
     strncmp(a, b, limit) { compare(a, b, limit, u8::clone) }
@@ -179,6 +198,10 @@ wrap! {
 
     wcslen | wcsdup(text) { wide(text, ALL); }
     wcsnlen(text, limit) { wide(text, limit); }
+    wcscmp(a, b) { compare(a, b, ALL, u32::clone) }
+    wcsncmp(a, b, limit) { compare(a, b, limit, u32::clone) }
+    wcschr(text, character) {} => |found| { if found == 0 { wide(text, ALL); } else { read(text, found - text + 4) } }
+    wmemchr(start, character, len) {} => |found| { read(start, if found == 0 { len * 4 } else { found - start + 4 }) }
     wcpcpy(to, from) { write(to, (wide(from, ALL) + 1) * 4) }
     wmemcmp(a, b, len) { read(a, len * 4); read(b, len * 4) }
     wmemset(to, character, len) { write(to, len * 4) }

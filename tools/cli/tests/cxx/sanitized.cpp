@@ -8,10 +8,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cwchar>
 #include <new>
 
 extern "C" void __asan_poison_memory_region(const volatile void *, size_t);
 extern "C" void __asan_unpoison_memory_region(const volatile void *, size_t);
+extern "C" void __lsan_ignore_object(const void *);
 
 #define APART __attribute__((noinline))
 
@@ -61,6 +63,8 @@ APART static void misuse_memory() {
     dropper(block);
     if (is("freed")) hide(block[7]); // freed
     if (is("printf")) std::printf("%d %f %s.\n", 1, 2.0, block); // printf
+    if (is("strtod")) hide(std::strtod(block, nullptr) > 0); // strtod
+    if (is("wcscmp")) hide(std::wcscmp(reinterpret_cast<wchar_t *>(block), L"a")); // wcscmp
     if (is("double-free")) dropper(block);
 }
 
@@ -118,7 +122,10 @@ static int rightly() {
     char *open = static_cast<char *>(std::memcpy(maker(3), "abc", 3));
     std::printf("%.3s %.*s\n", open, 2, open);
     if (!std::strncmp(open, hide("ax"), 9) || !std::memchr(open, 'c', hide(9)) || strnlen(open, 3) != 3) return 2;
+    std::memcpy(open, "12 ", 3);
+    if (std::atoi(hide(open)) != 12 || std::strtod(hide(open), nullptr) != 12) return 4;
 #ifndef NO_POISON
+    __lsan_ignore_object(open);
     __asan_poison_memory_region(open + 1, 2);
     hide(open[0]);
     __asan_unpoison_memory_region(open, 3);
