@@ -1,6 +1,5 @@
 //! What GCC's and Clang's `--coverage` calls, in place of their libraries, which write files.
 
-use core::ffi::c_int;
 use core::ptr;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
@@ -111,10 +110,11 @@ nothing_to_do!(
 /// arguments.
 macro_rules! no_processes {
     ($($name:ident)*) => {$(
+        #[cfg(any(feature = "cxx", feature = "std"))]
         #[unsafe(no_mangle)]
-        extern "C" fn $name() -> c_int {
+        extern "C" fn $name() -> i32 {
             unsafe extern "C" {
-                safe fn fork() -> c_int;
+                safe fn fork() -> i32;
             }
             fork()
         }

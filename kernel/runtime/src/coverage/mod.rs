@@ -3,7 +3,6 @@
 //! Only a program that has such counters links it. Like the report of a failure, it uses no heap.
 //! Its statics have a section of their own, or the optimiser would merge them with every program's.
 
-#[cfg(any(feature = "cxx", feature = "std"))]
 mod gcov;
 
 use core::ptr;
@@ -23,9 +22,7 @@ use crate::report::{console, end};
 #[derive(Clone, Copy)]
 enum Compiler {
     Rust,
-    #[cfg(any(feature = "cxx", feature = "std"))]
     Gcc,
-    #[cfg(any(feature = "cxx", feature = "std"))]
     Clang,
 }
 

@@ -86,9 +86,14 @@ pub fn object_of(source: &Path, flags: &[String], isa: &Isa) -> Result<Option<Pa
 
 /// Has the `cc` crate give counters to what it compiles for `target`, in the build of `cargo`.
 pub fn tell_cc(cargo: &mut Command, target: &str) {
+    let mut flags = COVERAGE_FLAGS.join(" ");
+    if target == landingpad_isa::AARCH64.tools.rust_target {
+        // The counters would call libgcc, which only a program with the C library has.
+        flags += " -mno-outline-atomics";
+    }
     for language in ["CFLAGS", "CXXFLAGS"] {
         let name = format!("{language}_{}", target.replace('-', "_"));
         let own = env::var(&name).unwrap_or_default();
-        cargo.env(name, format!("{} {own}", COVERAGE_FLAGS.join(" ")));
+        cargo.env(name, format!("{flags} {own}"));
     }
 }

@@ -44,6 +44,11 @@ impl Scratch {
         })
     }
 
+    /// Whether `path` lies in such a folder.
+    pub fn holds(path: &Path) -> bool {
+        (path.iter()).any(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+    }
+
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path

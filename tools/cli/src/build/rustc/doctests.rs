@@ -57,6 +57,10 @@ pub fn run(rustdoc: impl Fn() -> Command, args: &[OsString]) -> Result<u8> {
         }
         // Merged doctests would each need a process.
         command.args(["-Zunstable-options", "--merge-doctests=no"]);
+        // For `--shuffle` and its kin. libtest refuses the flag if it comes twice.
+        if !link::values(args, "--test-args").any(|it| it.as_encoded_bytes().starts_with(b"-Z")) {
+            command.args(["--test-args", "-Zunstable-options"]);
+        }
         command
     };
     let list = output_of(command().arg("--output-format=doctest"))?;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
+use crate::host::cache;
 use crate::host::process::output_of;
 
 /// Those that `tools/conformance/releases.sh` passes on, oldest first.
@@ -43,7 +44,7 @@ impl Standing {
 pub struct Release {
     /// Such as `1.96.0`.
     pub name: String,
-    /// Tells it from every other, where two nightlies have one name.
+    /// Tells it from every other build of that name, whose libraries it would refuse.
     pub id: String,
 }
 
@@ -54,13 +55,11 @@ impl Release {
     }
 
     fn parse(version: &str) -> Result<Self> {
-        let mut words = version.split([' ', '(']).filter(|it| !it.is_empty());
-        let name = words.nth(1).unwrap_or_default().to_owned();
-        let id = match Standing::of(&name) {
-            Standing::Refused => bail!("this is {version}. {}", cure()),
-            Standing::Supported => name.clone(),
-            Standing::Untested => format!("{name}-{}", words.next().unwrap_or_default()),
-        };
+        let name = version.split(' ').nth(1).unwrap_or_default().to_owned();
+        if Standing::of(&name) == Standing::Refused {
+            bail!("this is {version}. {}", cure());
+        }
+        let id = format!("{name}-{}", cache::key(version));
         Ok(Self { name, id })
     }
 
@@ -124,12 +123,12 @@ mod tests {
     }
 
     #[test]
-    fn two_nightlies_of_one_name_share_no_library() {
-        let id = |commit| {
-            let version = format!("rustc 1.97.0-nightly ({commit} 2026-05-19)");
-            Release::parse(&version).unwrap().id
-        };
-        assert_ne!(id("e50aa6fba"), id("0123abcde"));
+    fn two_builds_of_one_name_share_no_library() {
+        let id = |version: &str| Release::parse(version).unwrap().id;
+        let nightly = |commit| id(&format!("rustc 1.97.0-nightly ({commit} 2026-05-19)"));
+        assert_ne!(nightly("e50aa6fba"), nightly("0123abcde"));
+        let stable = "rustc 1.95.0 (59807616e 2026-04-14)";
+        assert_ne!(id(stable), id(&format!("{stable} (Homebrew)")));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Finds a toolchain that can build the runtime. It installs nothing.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
@@ -77,9 +78,13 @@ fn look(name: Option<&str>) -> Result<(PathBuf, Release), Unfit> {
 fn from_rustup(own: &Unfit) -> Result<(PathBuf, Release)> {
     let lacks_sources = |unfit: &Unfit| unfit.as_ref().is_some_and(|it| it.ends_with(NO_SOURCES));
     let mut problem = lacks_sources(own);
-    for release in SUPPORTED {
-        match look(Some(&format!("{release}.0"))) {
-            Ok(found) => return Ok(found),
+    let list = output_of(Command::new("rustup").args(["toolchain", "list"])).unwrap_or_default();
+    // By their names, so that a numbered release comes before `stable`.
+    let names: BTreeSet<_> = list.lines().flat_map(|it| it.split(' ').next()).collect();
+    for name in names {
+        match look(Some(name)) {
+            Ok(found) if found.1.is_supported() => return Ok(found),
+            Ok(_) => {}
             Err(unfit) => problem |= lacks_sources(&unfit),
         }
     }

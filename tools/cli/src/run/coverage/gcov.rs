@@ -137,6 +137,9 @@ fn of_clang(llvm_cov: &mut Command, scratch: &Path, notes: &Path) -> Result<Vec<
     let mut sources = parse_intermediate(&String::from_utf8_lossy(&text));
     // Clang does not note the folder that it ran in.
     let mut folders: Vec<PathBuf> = notes.ancestors().skip(1).map(Into::into).collect();
+    if Scratch::holds(notes) {
+        folders.clear();
+    }
     folders.extend(env::current_dir());
     for source in &mut sources {
         let mut paths = folders.iter().map(|folder| folder.join(&source.file));

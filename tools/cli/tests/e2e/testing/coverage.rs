@@ -13,6 +13,10 @@ use crate::support::job::Job;
 use crate::support::project::{Home, Project};
 use crate::support::{landingpad, root, run};
 
+const SIGN: &str =
+    "int sign(int n) {\n if (n < 0)\n return -1; // runs 0\n return 1; // runs 2\n}\n";
+const BUILDS_SIGN: &str = r#"fn main() { cc::Build::new().file("sign.c").compile("sign") }"#;
+
 fn source() -> PathBuf {
     root().join("tools/cli/tests/cxx/covered.cpp")
 }
@@ -136,17 +140,36 @@ fn the_boots_of_tests_without_std_add_up_in_qemu_and_over_the_cable() {
 }
 
 #[test]
+fn c_from_the_cc_crate_is_counted_in_a_crate_without_the_c_library() {
+    let project = Project::new("bare-lines");
+    let manifest = project.read("Cargo.toml") + "\n[build-dependencies]\ncc = '1'\n";
+    project.write("Cargo.toml", &manifest);
+    project.write("build.rs", BUILDS_SIGN);
+    project.write("sign.c", SIGN);
+    project.write(
+        "src/main.rs",
+        "#![no_std]
+         #![no_main]
+         unsafe extern \"C\" { safe fn sign(n: i32) -> i32; }
+         #[cfg_attr(test, landingpad::test)]
+         fn signs() {
+             assert_eq!(sign(1), sign(2)); // runs 1
+         }
+         #[landingpad::main] fn main() { signs() }",
+    );
+    let mut test = project.command("landingpad test --coverage lcov.info");
+    run(test.env("CC_aarch64_unknown_none", "aarch64-linux-gnu-gcc")).exits(0);
+    assert_counts(&project.folder.join("lcov.info"), &["sign.c", "main.rs"], 1);
+}
+
+#[test]
 fn rust_with_std_and_the_c_that_it_calls_are_in_one_report() {
     let project = Home::new().enter("mixed-lines");
     let manifest = "[package]\nname = 'mixed-lines'\nedition = '2024'\n\
                     [dependencies]\nfnv = '1'\n[build-dependencies]\ncc = '1'\n";
     project.write("Cargo.toml", manifest);
-    let script = r#"fn main() { cc::Build::new().file("sign.c").compile("sign") }"#;
-    project.write("build.rs", script);
-    project.write(
-        "sign.c",
-        "int sign(int n) {\n if (n < 0)\n return -1; // runs 0\n return 1; // runs 2\n}\n",
-    );
+    project.write("build.rs", BUILDS_SIGN);
+    project.write("sign.c", SIGN);
     project.write(
         "src/lib.rs",
         "unsafe extern \"C\" { safe fn sign(n: i32) -> i32; }

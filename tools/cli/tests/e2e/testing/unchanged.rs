@@ -56,6 +56,12 @@ fn its_tests_doctests_and_benchmarks_run_and_nothing_is_added() {
             "compile fail ... ok",
         ])
         .prints(&["compile ... ok", "ok. 4 passed"]);
+    for flags in [
+        "--doc -- --shuffle --report-time --list",
+        "--doc -- -Z unstable-options --list",
+    ] {
+        step(flags).exits(0).prints(&["4 tests"]);
+    }
     step("--test own_main -- --board é")
         .exits(0)
         .prints(&[r#"["--board", "é"]"#]);
@@ -302,7 +308,13 @@ fn a_newer_release_is_tried_and_its_failure_names_those_that_work() {
 fn our_toolchain_is_selected_or_the_command_for_it_is_given() {
     let project = library(2);
     project.write("rust-toolchain.toml", "[toolchain]\nchannel = '1.60.0'\n");
+    // Rustup may have it under any name.
+    let toolchains = project.folder.join("../rustup/toolchains");
+    let ours = run(Command::new("rustc").arg("--print=sysroot")).stdout;
+    fs::create_dir_all(&toolchains).unwrap();
+    std::os::unix::fs::symlink(ours.trim(), toolchains.join("mine")).unwrap();
     let mut command = test(&project, "--lib odd");
+    command.env("RUSTUP_HOME", toolchains.parent().unwrap());
     run(command.env_remove("RUSTUP_TOOLCHAIN"))
         .exits(0)
         .complains(&["using Rust 1.95.0", "selected here"])
