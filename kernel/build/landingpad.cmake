@@ -11,6 +11,7 @@
 #   -DLANDINGPAD_HEAP_CHECKS=ON  or OFF; without it, a build of the type Debug has them
 #   -DLANDINGPAD_COVERAGE=ON     adds counters; LANDINGPAD_COVERAGE=FILE then has CTest write LCOV
 #   -DLANDINGPAD_SANITIZE=address,undefined   or the variable of that name, when CMake first runs
+#   -DLANDINGPAD_FILES=DIR       as `build --files`: each program carries DIR as it is at the link
 #   -DLANDINGPAD_BOARD=virt-riscv64   as `build --board`; a name with riscv64 in it builds for RISC-V
 #   -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 
@@ -77,7 +78,7 @@ foreach(language C CXX)
         "$<$<COMPILE_LANG_AND_ID:${language},GNU>:-specs=${landingpad_headers}/sanitize-${CMAKE_SYSTEM_PROCESSOR}.specs>"
         "$<$<COMPILE_LANG_AND_ID:${language},Clang>:SHELL:-mllvm -asan-kernel -mllvm -asan-mapping-offset=${landingpad_shadow}>")
     if(landingpad_sanitizers)
-        add_compile_options("$<$<COMPILE_LANGUAGE:${language}>:-fsanitize=${landingpad_sanitizers};-fno-omit-frame-pointer>")
+        add_compile_options("$<$<COMPILE_LANGUAGE:${language}>:-fsanitize=${landingpad_sanitizers};-g;-fno-omit-frame-pointer;-fno-optimize-sibling-calls>")
         string(APPEND landingpad_link " --sanitize ${landingpad_sanitizers}")
     endif()
     if(LANDINGPAD_BOARD)
@@ -89,11 +90,28 @@ foreach(language C CXX)
     # A call such as fork links and then fails, so a check that only links would find it.
     if(landingpad_is_check)
         string(APPEND landingpad_link " --deny-unavailable")
+    elseif(LANDINGPAD_FILES)
+        get_filename_component(landingpad_files "${LANDINGPAD_FILES}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+        string(APPEND landingpad_link " --files \"${landingpad_files}\"")
     endif()
     string(APPEND landingpad_link " --launcher ${landingpad_folders} <OBJECTS> -o <TARGET>")
     set(CMAKE_${language}_LINK_EXECUTABLE
         "${landingpad_link} -- -Wl,--wrap=landingpad_files <FLAGS> <LINK_FLAGS> <LINK_LIBRARIES>")
 endforeach()
+
+# CTest hides the output of a test that passes. This has it show the note on refused reads at its end.
+set(landingpad_custom "${CMAKE_BINARY_DIR}/CTestCustom.ctest")
+set(landingpad_owner "# Written by landingpad.cmake")
+if(EXISTS "${landingpad_custom}")
+    file(STRINGS "${landingpad_custom}" landingpad_owner LIMIT_COUNT 1)
+endif()
+if(NOT landingpad_is_check AND landingpad_owner STREQUAL "# Written by landingpad.cmake")
+    file(CONFIGURE OUTPUT "${landingpad_custom}" @ONLY CONTENT [==[@landingpad_owner@
+set(ENV{LANDINGPAD_REFUSALS} [=[@CMAKE_BINARY_DIR@/CMakeFiles/landingpad-refusals]=])
+file(WRITE "$ENV{LANDINGPAD_REFUSALS}" "")
+list(APPEND CTEST_CUSTOM_POST_TEST [=["@LANDINGPAD@" refusals]=])
+]==])
+endif()
 
 # The build machine's own libraries and headers are of no use.
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)

@@ -13,6 +13,7 @@ mod init;
 mod inspect;
 mod new;
 mod profile;
+mod refusals;
 mod run;
 mod runner;
 mod symbolize;
@@ -62,6 +63,7 @@ enum Command {
     Boards(boards::Args),
     IncludeDir(include_dir::Args),
     Runner(runner::Args),
+    Refusals(refusals::Args),
     Bench(bench::Args),
     Completions(completions::Args),
 }
@@ -107,6 +109,7 @@ fn dispatch(command: Command) -> anyhow::Result<u8> {
         Command::Doctor(args) => doctor::run(args),
         Command::Symbolize(args) => symbolize::run(args),
         Command::Runner(args) => runner::run(args),
+        Command::Refusals(args) => refusals::run(args),
         Command::Boards(args) => boards::run(args),
         Command::Bench(args) => bench::run(args),
     }

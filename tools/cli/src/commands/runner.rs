@@ -11,7 +11,7 @@ use super::run::seconds;
 use crate::build::rustc::hosted::UNDER_TEST;
 use crate::host::{cache, sniff, status};
 use crate::machine::options::given;
-use crate::run::environment::Surroundings;
+use crate::run::environment::{self, Surroundings};
 use crate::run::files::grant::Grant;
 use crate::run::{files, libtest, session};
 use crate::{link, machine};
@@ -57,6 +57,11 @@ pub struct Args {
 
 /// Runs the command.
 pub fn run(args: Args) -> Result<u8> {
+    #[expect(unsafe_code, reason = "it changes the environment")]
+    // SAFETY: The command has only read its arguments so far.
+    unsafe {
+        environment::leave_to_the_test();
+    }
     let (elf, arguments) = args.words.split_first().expect("one is required");
     // Cargo gives us an ELF, and reads our status. CTest gives us an Image, and takes any status for
     // the program's own, which would satisfy `WILL_FAIL` or `SKIP_RETURN_CODE`.

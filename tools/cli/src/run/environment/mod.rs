@@ -5,7 +5,9 @@ mod starter;
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
@@ -27,6 +29,9 @@ const FOR_TESTS: &str = "CI,OUT_DIR,CARGO,CARGO_MANIFEST_*,CARGO_PKG_*,CARGO_BIN
 
 /// What is set on the way to a test, but is meant for us, the host's loader, a shell or Cargo itself.
 const ON_THE_WAY: &str = "LANDINGPAD_*,LD_*,DYLD_*,SSL_CERT_*,RUSTC_BOOTSTRAP,PWD,OLDPWD,SHLVL,_";
+
+/// Where we look for tools, the cache and room for scratch files.
+const STEER_US: [&str; 4] = ["PATH", "HOME", "XDG_CACHE_HOME", "TMPDIR"];
 
 type Variables = BTreeMap<String, String>;
 
@@ -84,10 +89,35 @@ fn for_all() -> String {
     format!("{USUAL},{}", env::var(MORE).unwrap_or_default())
 }
 
+/// This process's variables, as they were when it started.
 fn ours() -> Variables {
-    env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect()
+    static FIRST: LazyLock<Variables> = LazyLock::new(|| {
+        let as_text = |(name, value): (OsString, OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        env::vars_os().filter_map(as_text).collect()
+    });
+    FIRST.clone()
+}
+
+/// Leaves to the test what was set for it and would mislead us, as a `PATH` without QEMU would.
+///
+/// # Safety
+///
+/// The process must have no other thread.
+#[expect(unsafe_code, reason = "no safe call changes the environment")]
+pub unsafe fn leave_to_the_test() {
+    let (ours, original) = (ours(), starter::variables());
+    for name in STEER_US {
+        // SAFETY: The caller's promise.
+        unsafe {
+            match original.as_ref().map(|it| it.get(name)) {
+                Some(Some(value)) => env::set_var(name, value),
+                Some(None) if ours.contains_key(name) => env::remove_var(name),
+                _ => {}
+            }
+        }
+    }
 }
 
 /// Those of `ours` that are meant for a test, whose starter began with `original`.

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::grant::ALLOW;
 use crate::host::scratch::Scratch;
 
-/// The file in which the runners of one `landingpad test` leave their paths, a line for each.
+/// The file in which the runners of one `landingpad test` or `ctest` leave their paths, a line for each.
 const LIST: &str = "LANDINGPAD_REFUSALS";
 /// How many paths are named.
 const NAMED: usize = 5;
@@ -55,4 +55,11 @@ pub fn gather(cargo: &mut Command, run: fn(&mut Command) -> Result<u8>) -> Resul
     let status = run(cargo.env(LIST, &list))?;
     print(&fs::read_to_string(list)?);
     Ok(status)
+}
+
+/// Gives that note for the runners of CTest, which has named their file.
+pub fn print_gathered() -> Result<()> {
+    let list = env::var_os(LIST).with_context(|| format!("{LIST} is not set"))?;
+    print(&fs::read_to_string(list)?);
+    Ok(())
 }

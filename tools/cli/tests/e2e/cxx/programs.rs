@@ -389,6 +389,9 @@ fn cmake_project(settings: &[&str]) {
         .prefix("a build ")
         .tempdir()
         .unwrap();
+    let secret = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&secret, "kept\n").unwrap();
+    let outside = secret.path().to_str().unwrap();
     let tool = |name| {
         let mut command = Command::new(name);
         command.current_dir(&folder).env("LANDINGPAD_SDK", root());
@@ -397,6 +400,7 @@ fn cmake_project(settings: &[&str]) {
     run(tool("cmake")
         .arg(root().join(SOURCES).join("cmake"))
         .args(settings)
+        .args(["-DLANDINGPAD_FILES=.", &format!("-DOUTSIDE={outside}")])
         .arg("--toolchain")
         .arg(root().join("kernel/build/landingpad.cmake"))
         .arg(concat!("-DLANDINGPAD=", env!("CARGO_BIN_EXE_landingpad"))))
@@ -428,18 +432,27 @@ fn cmake_project(settings: &[&str]) {
     .prints(&[
         "#include <math.h>",
         "# This is the CMakeCache",
-        "3 tests failed out of 10",
+        "3 tests failed out of 11",
     ])
     .prints(&[
         "crashes (Subprocess aborted)",
         "hangs (Subprocess killed)",
         "never_starts (Subprocess killed)",
     ]);
+    let quiet = run(tool("ctest").args(["-R", "reads_outside"]));
+    let said = format!("{}{}", quiet.exits(0).stdout, quiet.stderr);
+    assert_eq!(said.matches(outside).count(), 1, "{said}");
 
     let (shapes, before) = (folder.path().join("shapes"), now());
     let ran = run(Command::new(&shapes).arg("surroundings"));
     assert!((before..=now()).contains(&ran.exits(0).stderr.parse().unwrap()));
     assert!(ran.stdout.ends_with("SECRET is unset\n"), "{}", ran.stdout);
+    let mut carried = landingpad();
+    run(carried
+        .arg("run")
+        .arg(&shapes)
+        .arg("--append=first-line area.c"))
+    .exits(0);
     // As a program that is no test, it has one stream and no date.
     let ran = run(landingpad()
         .arg("run")

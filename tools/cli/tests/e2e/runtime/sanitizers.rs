@@ -37,13 +37,15 @@ const UNDEFINED: [Mistake; 5] = [
 ];
 
 #[rustfmt::skip]
-const FURTHER: [Mistake; 7] = [
+const FURTHER: [Mistake; 9] = [
     ("before", &["heap-buffer-overflow: a read of 1 byte", "byte -1 of the block of 13 bytes"]),
     ("thread", &["in thread 1: ", "stack-buffer-overflow", "byte 40 of the variable `local`"]),
     ("alloca", &["dynamic-stack-buffer-overflow: a write of 1 byte"]),
     ("scope", &["stack-use-after-scope", "byte 0 of the variable `inner`"]),
     ("memcpy", &["heap-buffer-overflow: a write of 14 bytes", "byte 13 of"]),
     ("strcpy", &["heap-buffer-overflow: a write of 14 bytes", "byte 13 of"]),
+    ("strtod", &["heap-use-after-free: a read of", FREED, "dropper"]),
+    ("wcscmp", &["heap-use-after-free: a read of 4 bytes", FREED, "dropper"]),
     ("printf", &["heap-use-after-free: a read of", FREED, "dropper"]),
 ];
 
@@ -107,7 +109,7 @@ fn so_does_clang_on_risc_v_with_optimisation_and_the_usual_flags() {
 
 #[test]
 fn so_does_either_compiler_under_cmake_by_the_variable_or_by_the_projects_own_flags() {
-    let own = "target_compile_options(sanitized PRIVATE -fsanitize=address,undefined)";
+    let own = "target_compile_options(sanitized PRIVATE -g -fsanitize=address,undefined)";
     for (setting, variable, line, further) in [
         (
             "-DCMAKE_CXX_COMPILER=clang++",
@@ -120,7 +122,7 @@ fn so_does_either_compiler_under_cmake_by_the_variable_or_by_the_projects_own_fl
         let folder = tempfile::tempdir().unwrap();
         let project = format!(
             "cmake_minimum_required(VERSION 3.21)\nset(CMAKE_CXX_COMPILER_WORKS ON)\nproject(sanitized CXX)\n\
-             add_compile_options(-g)\nadd_executable(sanitized \"{}\")\n{line}\n",
+             add_executable(sanitized \"{}\")\n{line}\n",
             root().join(CXX).display()
         );
         fs::write(folder.path().join("CMakeLists.txt"), project).unwrap();
