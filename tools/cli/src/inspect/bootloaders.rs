@@ -65,7 +65,8 @@ pub fn verdicts(card: &mut Card<impl Read + Seek>, config: Option<(&str, String)
                     problems.extend(problem_with(card, &file));
                 }
                 "append" if value.len() > SAFE_APPEND => warnings.push(format!(
-                    "the arguments take {} bytes in {path}, and a board's U-Boot may take as few as {SAFE_APPEND}",
+                    "the arguments take {} bytes in {path}, and a board's U-Boot may take as few as {SAFE_APPEND}; \
+                     it then starts the card's UEFI application, if it was built with UEFI",
                     value.len()
                 )),
                 _ => {}

@@ -27,7 +27,8 @@ fn escaped(line: &str) -> String {
         }
         text.push(next);
     }
-    text
+    // Before that, it would load whatever follows this word as a file.
+    text.replace("initrd=", r"initrd\=")
 }
 
 /// Each keyword, in lower case, and its value, in the entry of `config` that boots unattended.

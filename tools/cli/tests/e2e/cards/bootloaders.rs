@@ -131,6 +131,16 @@ fn without_a_tree_the_entry_names_the_cure_and_returns_and_the_cure_works() {
 }
 
 #[test]
+fn u_boot_passes_arguments_that_it_would_act_on_or_has_no_room_for() {
+    let desk = Desk::holding(&probe("arguments", &["--release"]));
+    for word in ["initrd=x".into(), "$".repeat(1024)] {
+        desk.step(&format!("image Image --board generic --append {word}"))
+            .exits(0);
+        assert_eq!(desk.via("uboot").exits(1).stdout, format!("[{word}]\n"));
+    }
+}
+
+#[test]
 fn a_hang_is_explained_wherever_the_firmware_has_put_the_image() {
     let desk = Desk::holding(&hangs());
     fs::copy(hangs().with_extension("elf"), desk.path("Image.elf")).unwrap();
