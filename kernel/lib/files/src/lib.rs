@@ -22,6 +22,7 @@ pub use linux_raw_sys::{errno, general as linux};
 /// A result, whose error is one of the numbers in [`errno`].
 pub type Result<T> = core::result::Result<T, u32>;
 
-fn ensure(holds: bool, error: u32) -> Result<()> {
+/// Fails with `error` unless a condition `holds`.
+pub fn ensure(holds: bool, error: u32) -> Result<()> {
     if holds { Ok(()) } else { Err(error) }
 }

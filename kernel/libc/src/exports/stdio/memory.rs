@@ -4,11 +4,11 @@ use alloc::boxed::Box;
 use core::ffi::c_int;
 use core::ptr;
 
-use landingpad_files::Result;
 use landingpad_files::errno::{EBADF, EINVAL, ENOMEM, ENOSPC, ESPIPE};
 use landingpad_files::linux::{
     O_ACCMODE, O_APPEND, O_RDWR, O_TRUNC, O_WRONLY, SEEK_CUR, SEEK_END, SEEK_SET,
 };
+use landingpad_files::{Result, ensure};
 
 use super::File;
 use super::buffered::{Buffered, Device};
@@ -178,11 +178,7 @@ struct Custom(usize, Functions);
 
 /// The error of one of the program's functions is in `errno`.
 fn succeeded(has: bool) -> Result<()> {
-    if has {
-        Ok(())
-    } else {
-        Err(errno::current() as u32)
-    }
+    ensure(has, errno::current() as u32)
 }
 
 impl Device for Custom {

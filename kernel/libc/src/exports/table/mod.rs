@@ -11,13 +11,13 @@ use alloc::rc::Rc;
 use core::ffi::c_int;
 use core::time::Duration;
 
-use landingpad_files::Result;
 use landingpad_files::descriptors::{
     Counter, Description, Descriptor, Interest, MOST, Object, Table, Watcher,
 };
 use landingpad_files::errno::{EINVAL, ENOSYS, ENOTTY};
 use landingpad_files::linux::{self, *};
 use landingpad_files::tree::{Handle, Status};
+use landingpad_files::{Result, ensure};
 
 pub use transfer::pieces;
 
@@ -227,16 +227,12 @@ fn readiness(descriptor: c_int) -> Readiness {
 /// See [`to_file`].
 unsafe fn wait_of(limit: usize, mask: usize) -> Result<Wait> {
     // A signal could not end such a wait as POSIX has it.
-    accept(mask == 0).or(Err(ENOSYS))?;
+    ensure(mask == 0, ENOSYS)?;
     // SAFETY: The caller's promise.
     let limit = unsafe { item::<Time>(limit) }
         .ok()
         .map(|it| it.duration().ok_or(EINVAL));
     Ok(Wait::new(limit.transpose()?))
-}
-
-fn accept(is_valid: bool) -> Result<()> {
-    if is_valid { Ok(()) } else { Err(EINVAL) }
 }
 
 fn watcher(description: &Description) -> Result<&Watcher> {
@@ -247,7 +243,7 @@ fn watcher(description: &Description) -> Result<&Watcher> {
 }
 
 fn collect(descriptor: c_int, wait: &Wait, events: &mut [Interest]) -> Result<usize> {
-    accept(!events.is_empty())?;
+    ensure(!events.is_empty(), EINVAL)?;
     let held = Held::new(descriptor)?;
     wait.for_some(&mut || {
         let mut places = events.iter_mut();
@@ -270,7 +266,7 @@ const USUAL: u32 = O_CLOEXEC | O_NONBLOCK;
 unsafe fn add_pair(objects: [Object; 2], flags: u32, address: usize) -> Result<usize> {
     // SAFETY: The caller's promise.
     let (numbers, mut objects) = (unsafe { item(address) }?, Some(objects));
-    accept(flags & !USUAL == 0)?;
+    ensure(flags & !USUAL == 0, EINVAL)?;
     change(&mut |table| {
         *numbers = table.add_pair(objects.take().ok_or(EINVAL)?, flags)?;
         Ok(0)
@@ -291,7 +287,7 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
         match number {
             __NR_pipe2 => add_pair(Object::pipe(), flags, a),
             __NR_eventfd2 => {
-                accept(flags & !(USUAL | EFD_SEMAPHORE) == 0)?;
+                ensure(flags & !(USUAL | EFD_SEMAPHORE) == 0, EINVAL)?;
                 let step = if flags & EFD_SEMAPHORE == 0 {
                     u64::MAX
                 } else {
@@ -303,7 +299,7 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
                 )
             }
             __NR_epoll_create1 => {
-                accept(a as u32 & !O_CLOEXEC == 0)?;
+                ensure(a as u32 & !O_CLOEXEC == 0, EINVAL)?;
                 add(Object::Watcher(Watcher::default()), a as u32)
             }
             __NR_epoll_ctl => {
@@ -333,7 +329,10 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             __NR_close => change(&mut |table| table.close(descriptor).map(|()| 0)),
             __NR_dup => duplicate(descriptor, 0, false, Table::add),
             __NR_dup3 => {
-                accept(descriptor != b as c_int && c as u32 & !O_CLOEXEC == 0)?;
+                ensure(
+                    descriptor != b as c_int && c as u32 & !O_CLOEXEC == 0,
+                    EINVAL,
+                )?;
                 duplicate(descriptor, b as c_int, c as u32 != 0, Table::put)
             }
             __NR_fcntl => control(descriptor, all),

@@ -5,15 +5,15 @@ use core::ffi::c_int;
 use core::time::Duration;
 use core::{mem, ptr};
 
-use landingpad_files::Result;
 use landingpad_files::descriptors::{Descriptor, Framing, Object, Socket};
 use landingpad_files::errno::{
     EADDRINUSE, ECONNREFUSED, EEXIST, EINVAL, EISCONN, ENOPROTOOPT, ENOSYS, ENOTSOCK, EOPNOTSUPP,
 };
 use landingpad_files::linux::*;
+use landingpad_files::{Result, ensure};
 
 use super::transfer::{receive, send, terms};
-use super::{Held, USUAL, accept, add, add_pair, with, with_table};
+use super::{Held, USUAL, add, add_pair, with, with_table};
 use crate::exports::console::Piece;
 use crate::exports::route::{Arguments, HERE, arguments, item, items, to_files};
 use crate::exports::waiting::{self, Wait};
@@ -87,7 +87,9 @@ fn is_named(socket: &Socket, name: &[u8], inode: Option<u64>) -> bool {
 }
 
 fn bind(descriptor: c_int, name: Vec<u8>) -> Result<usize> {
-    with_socket(descriptor, |socket| accept(socket.name.get().is_none()))?;
+    with_socket(descriptor, |socket| {
+        ensure(socket.name.get().is_none(), EINVAL)
+    })?;
     let inode = inode_of(&name, true)?;
     with_table(|table| {
         if table
@@ -224,7 +226,7 @@ pub unsafe fn call(number: u32, all: &Arguments) -> Result<usize> {
             ),
             __NR_getpeername => give(&[family, &with_socket(descriptor, peer_of)?], b, c),
             __NR_shutdown => with_socket(descriptor, |socket| {
-                accept(b as u32 <= 2)?;
+                ensure(b as u32 <= 2, EINVAL)?;
                 socket.ends(|inward, outward| {
                     [[inward; 2], [outward; 2], [inward, outward]][b as u32 as usize]
                         .iter()
