@@ -66,6 +66,8 @@ SECTIONS
         __screen_end = .;
         /* Kept only by `--undefined=__landingpad_monitor`. */
         *(.landingpad_monitor)
+        /* Kept only by `--undefined=__landingpad_watchdogs`. */
+        *(.landingpad_watchdogs)
         /* Kept only by `--undefined=__landingpad_surroundings`. */
         *(.landingpad_surroundings)
         /* Kept only by `--undefined=__landingpad_coverage`. */

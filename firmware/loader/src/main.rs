@@ -52,9 +52,15 @@ fn main() -> u8 {
     let free: Vec<_> = handover::free_memory().collect();
     let mut receiver = Receiver::new(&description, platform::tree().as_bytes(), &free);
     let mut console = Console(RawConsole::open());
-    let started = Instant::now();
+    // SAFETY: No other core runs, and no interrupt is set up.
+    unsafe { handover::stop_watchdogs() };
+    let (started, mut fed) = (Instant::now(), None);
     let boot = loop {
-        receiver.tick(started.elapsed(), &mut console);
+        let now = started.elapsed();
+        if fed.replace(now.as_secs()) != Some(now.as_secs()) {
+            handover::feed_watchdogs();
+        }
+        receiver.tick(now, &mut console);
         let byte = console.0.take();
         if let Some(boot) = byte.and_then(|byte| receiver.push(byte, &mut console)) {
             break boot;

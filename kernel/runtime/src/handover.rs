@@ -1,4 +1,4 @@
-//! What the serial loader needs of the hardware: the console's bare UART, and a way to leave.
+//! What the serial loader needs of the hardware: the console's bare UART, the watchdogs, and a way to leave.
 
 use core::ops::Range;
 
@@ -9,6 +9,7 @@ use landingpad_wire::baud::Divisor;
 
 use crate::arch;
 use crate::base::platform;
+pub use crate::drivers::autostart::{feed_watchdogs, stop_watchdogs};
 use crate::drivers::uart::{Port, Uart};
 use crate::memory::tables;
 use crate::report::console;

@@ -12,6 +12,7 @@
 extern crate alloc;
 
 mod address;
+pub mod autostart;
 pub mod bcm2712;
 mod blob;
 mod console;

@@ -77,15 +77,18 @@ impl<'a> Tree<'a> {
     /// The enabled nodes, at any depth, that list `compatible`, in the tree's order. Nodes on a
     /// disabled bus are left out.
     pub fn find_compatible(self, compatible: &str) -> impl Iterator<Item = Node<'a>> {
+        (self.enabled_nodes()).filter(move |node| node.is_compatible(compatible))
+    }
+
+    pub(crate) fn enabled_nodes(self) -> impl Iterator<Item = Node<'a>> {
         let mut walk = Walk::new(self);
         core::iter::from_fn(move || {
             loop {
                 let node = walk.next()?;
-                if !node.is_enabled() {
-                    walk.skip_children();
-                } else if node.is_compatible(compatible) {
+                if node.is_enabled() {
                     return Some(node);
                 }
+                walk.skip_children();
             }
         })
     }

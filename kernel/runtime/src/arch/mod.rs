@@ -11,6 +11,7 @@ mod riscv64;
 use core::cell::Cell;
 use core::ptr;
 use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Release;
 
 #[cfg(not(target_arch = "riscv64"))]
 pub use aarch64::*;
@@ -30,6 +31,14 @@ const UNWINDER: Unwinder = if cfg!(feature = "unwinder-dwarf") {
 
 /// Where the vector of faults goes on in place of the report, or zero.
 static DETOUR: AtomicUsize = AtomicUsize::new(0);
+
+/// Has every trap go to `landingpad_on_resumable`, with all of its registers saved.
+pub fn make_resumable() {
+    unsafe extern "C" {
+        static landingpad_resumable: u8;
+    }
+    DETOUR.store((&raw const landingpad_resumable).addr(), Release);
+}
 
 /// The registers of code that has trapped, and why it has.
 #[derive(Clone, Copy, Debug)]

@@ -41,6 +41,32 @@ fn region(range: Range<usize>) -> Region {
     Region::between(range.start as u64, range.end as u64)
 }
 
+/// The address of a weak symbol, which is null if nothing defines it.
+///
+/// The read is volatile, or RISC-V's code would work the address out from the program counter, which
+/// makes an absent symbol the image's start.
+#[cfg(any(feature = "cxx", heap_checks))]
+#[inline(always)]
+pub fn weak<T: Copy>(symbol: &'static T) -> T {
+    // SAFETY: It is a reference.
+    unsafe { core::ptr::read_volatile(symbol) }
+}
+
+/// A byte that the host finds by the signature before it, and sets in the Image. It is zero until then.
+#[repr(C)]
+pub struct Switch<const N: usize>([u8; N], u8);
+
+impl<const N: usize> Switch<N> {
+    pub const fn new(signature: [u8; N]) -> Self {
+        Self(signature, 0)
+    }
+
+    pub fn get(&self) -> u8 {
+        // SAFETY: It is a reference's byte. The read is volatile, since the compiler knows it as zero.
+        unsafe { (&raw const core::hint::black_box(self).1).read_volatile() }
+    }
+}
+
 /// The first bytes of the image.
 pub fn header() -> &'static [u8; HEADER_SIZE] {
     // SAFETY: The script puts this many bytes there, and they are never written.

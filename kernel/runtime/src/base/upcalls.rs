@@ -122,6 +122,8 @@ hooks! {
     /// Leaves the screen to a program that maps it, and gives the address at which the range is
     /// mapped already, if all of it is.
     SCREEN_MAPPED: fn(Region) -> Option<u64>;
+    /// Leaves a watchdog that is being fed to a program that maps it.
+    WATCHDOG_MAPPED: fn(Region);
     /// What the test harness does in place of printing a panic's message.
     TEST_PANIC: fn(&PanicInfo<'_>);
     /// Holds back a test's output, and returns the part to send.
@@ -130,8 +132,8 @@ hooks! {
     RELEASE_CAPTURE: fn();
     /// What idle cores check for the test harness.
     WATCH: fn();
-    /// Begins each interrupt while the monitor is on, which sets the next two too.
-    MONITOR_POLL: fn();
+    /// Begins each interrupt while a watchdog is fed, or the monitor is on, which sets the next two too.
+    POLL: fn();
     /// Lets the monitor stop a core that has just turned its interrupts on.
     MONITOR_JOIN: fn();
     /// Takes the place of the UART as the source of input.

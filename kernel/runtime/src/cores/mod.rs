@@ -1,6 +1,7 @@
 //! Doing several things at once: interrupts, timers, other cores, threads and alerts.
 
 pub mod alert;
+mod feeding;
 pub mod irq;
 pub(crate) mod printing;
 pub mod smp;

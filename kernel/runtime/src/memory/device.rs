@@ -17,7 +17,7 @@ use landingpad_platform::{MapError, Mapping, PAGE_SIZE, UNCACHED_OFFSET};
 use crate::arch::cache;
 use crate::base::address::VirtAddr;
 use crate::base::platform::{self, Node, Region};
-use crate::base::upcalls::SCREEN_MAPPED;
+use crate::base::upcalls::{SCREEN_MAPPED, WATCHDOG_MAPPED};
 use crate::memory::tables;
 
 /// The first enabled node that lists `compatible`.
@@ -65,7 +65,7 @@ pub enum Memory {
 /// [`Memory::WriteCombining`] it gets an address other than its physical one.
 ///
 /// A program that maps the framebuffer on which the console is shown takes that over, and gets it as
-/// [`Memory::WriteCombining`].
+/// [`Memory::WriteCombining`]. One that maps a watchdog which the runtime feeds must feed it from then on.
 ///
 /// # Safety
 ///
@@ -78,6 +78,9 @@ pub unsafe fn map_range(range: Region, memory: Memory) -> Result<Registers, Erro
     }
     if let Some(address) = SCREEN_MAPPED.get().and_then(|leave| leave(range)) {
         return Ok(Registers(Region::new(address, range.size)));
+    }
+    if let Some(leave) = WATCHDOG_MAPPED.get() {
+        leave(range);
     }
     let pages = pages_of(range);
     if let Some((used, owner)) = tables::in_use(pages) {

@@ -239,7 +239,7 @@ fn has_unprobed_c() -> bool {
         #[linkage = "extern_weak"]
         safe static __landingpad_unprobed: Option<&'static u8>;
     }
-    __landingpad_unprobed.is_some()
+    crate::base::image::weak(&__landingpad_unprobed).is_some()
 }
 
 #[cfg(not(feature = "cxx"))]

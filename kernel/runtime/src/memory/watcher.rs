@@ -24,7 +24,5 @@ pub fn get() -> Option<&'static Watcher> {
         #[linkage = "extern_weak"]
         safe static __landingpad_watcher: Option<&'static Watcher>;
     }
-    // SAFETY: It is a static. Without the volatile read, RISC-V's code would work the address out from the
-    // program counter, which makes an absent symbol the image's start.
-    unsafe { (&raw const __landingpad_watcher).read_volatile() }
+    crate::base::image::weak(&__landingpad_watcher)
 }

@@ -1,7 +1,6 @@
 //! The monitor's share of the UART, and the watchdog, which is fed whenever the UART is looked at.
 
 use core::cell::UnsafeCell;
-use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 use embedded_io::Write;
@@ -12,7 +11,8 @@ use crate::arch::cpu;
 use crate::base::lock::CoreLock;
 use crate::base::time::{self, Instant};
 use crate::base::upcalls::RECEIVE;
-use crate::cores::timer::NEXT_POLL;
+use crate::cores::timer;
+use crate::drivers::autostart::{feed_watchdogs, stop_watchdogs};
 use crate::drivers::power::{self, PiBlock};
 use crate::drivers::uart::Port;
 use crate::report::console;
@@ -63,8 +63,14 @@ pub fn with<R>(work: impl FnOnce(&mut Line) -> R) -> Option<R> {
     })
 }
 
-/// Starts the polls and arms the watchdog. Returns whether there is one.
-pub fn open() -> bool {
+/// Starts the polls and arms a Pi's watchdog. Returns whether there is one.
+///
+/// # Safety
+///
+/// No other core or handler may have run yet.
+pub unsafe fn open() -> bool {
+    // SAFETY: The contract is the same.
+    unsafe { stop_watchdogs() };
     is_due();
     let (frequency, now) = (cpu::counter_frequency(), Instant::now().0);
     let arm = |block| Some((Keeper::arm(&block, frequency, now)?, block));
@@ -76,9 +82,7 @@ pub fn open() -> bool {
 
 /// Whether it is time for a poll. In each period it holds for one caller.
 pub fn is_due() -> bool {
-    let now = Instant::now();
-    let next = |due| (due <= now.0 + 1).then(|| (now + PERIOD).0);
-    NEXT_POLL.try_update(Relaxed, Relaxed, next).is_ok()
+    timer::claim_poll(PERIOD)
 }
 
 /// Looks at the UART if that is due, and returns whether the host has asked for a stop.
@@ -128,8 +132,9 @@ pub fn receive() -> Option<u8> {
 }
 
 impl Line {
-    /// Feeds the watchdog, while it is ours.
+    /// Feeds the watchdogs, while they are ours.
     pub fn feed(&mut self) {
+        feed_watchdogs();
         self.watchdog = (self.watchdog.take())
             .and_then(|(keeper, block)| Some((keeper.feed(&block, Instant::now().0)?, block)));
     }

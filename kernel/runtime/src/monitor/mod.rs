@@ -16,21 +16,12 @@ use core::sync::atomic::Ordering::Relaxed;
 use landingpad_wire::monitor::{Message, SIGNATURE, State, mode};
 
 use crate::arch::debug::{self, DEBUGGING};
-use crate::base::image::Routine;
+use crate::base::image::{Routine, Switch};
 use crate::base::mask::Masked;
-use crate::base::upcalls::{AT_HALT, MONITOR_INPUT, MONITOR_JOIN, MONITOR_POLL};
+use crate::base::upcalls::{AT_HALT, MONITOR_INPUT, MONITOR_JOIN, POLL};
 use crate::cores::{irq, smp};
 
-#[repr(C)]
-struct Switch {
-    signature: [u8; SIGNATURE.len()],
-    mode: u8,
-}
-
-static SWITCH: Switch = Switch {
-    signature: SIGNATURE,
-    mode: 0,
-};
+static MODE: Switch<{ SIGNATURE.len() }> = Switch::new(SIGNATURE);
 
 /// A constructor that precedes the program's. The linker script does not keep it, so only `--undefined` does.
 #[unsafe(no_mangle)]
@@ -38,8 +29,7 @@ static SWITCH: Switch = Switch {
 static __landingpad_monitor: Routine = start;
 
 fn is_set(bit: u8) -> bool {
-    // SAFETY: It is a constant's byte. The read is volatile because the host changes it in the Image.
-    unsafe { (&raw const core::hint::black_box(&SWITCH).mode).read_volatile() & bit != 0 }
+    MODE.get() & bit != 0
 }
 
 extern "C-unwind" fn start() {
@@ -53,11 +43,12 @@ extern "C-unwind" fn start() {
         AT_HALT.set(Some(|status| debug::call(State::Exiting, status.into())));
     }
     stop::prepare();
-    let watchdog = line::open();
+    // SAFETY: This constructor precedes all that could start either.
+    let watchdog = unsafe { line::open() };
     line::send(0, Message::Started { watchdog });
     MONITOR_INPUT.set(Some(line::take_input));
     MONITOR_JOIN.set(Some(join));
-    MONITOR_POLL.set(Some(on_interrupt));
+    POLL.set(Some(on_interrupt));
     // A machine that has no interrupts still has breakpoints.
     join();
     let has_interrupts = irq::enable().is_ok();

@@ -98,7 +98,7 @@ pub fn set_report_hook(hook: Option<fn(&Failure<'_>)>) {
     REPORT_HOOK.set(hook);
     HAND_OVER.set(hook.and(black_box(Some(hand_over))));
     mirror::start();
-    arch::trap::make_resumable();
+    arch::make_resumable();
     witness();
 }
 

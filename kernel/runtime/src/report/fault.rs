@@ -17,7 +17,7 @@ pub use super::failure::{Cause, Ending, Failure, set_ending, set_hook, set_repor
 pub use crate::arch::TrapRegisters as Registers;
 use crate::arch::frame::Columns;
 use crate::arch::trap::{self, Trap};
-use crate::arch::{TREE_REGISTER, mmu};
+use crate::arch::{self, TREE_REGISTER, mmu};
 use crate::base::cell::Hook;
 use crate::base::upcalls::upcall;
 use crate::base::{per_core, platform};
@@ -41,7 +41,7 @@ static HANDLER: Hook<fn(&mut Registers) -> bool> = unsafe { Hook::new() };
 /// The code must be able to go on with the registers that the handler leaves.
 pub unsafe fn set_trap_handler(handler: Option<fn(&mut Registers) -> bool>) {
     HANDLER.set(handler);
-    trap::make_resumable();
+    arch::make_resumable();
 }
 
 upcall! {

@@ -10,7 +10,7 @@ use landingpad_wire::harness::Report;
 
 use crate::base::platform;
 use crate::base::time::Instant;
-use crate::base::upcalls::MONITOR_POLL;
+use crate::base::upcalls::MONITOR_JOIN;
 use crate::cores::smp;
 use crate::report::console;
 use crate::report::end;
@@ -29,7 +29,7 @@ pub fn start() {
 
 /// Resets the board `limit` from now, unless this is called again first.
 pub fn allow(limit: Duration) {
-    let grace = MONITOR_POLL.get().map_or(Duration::ZERO, |_| FOR_THE_HOST);
+    let grace = MONITOR_JOIN.get().map_or(Duration::ZERO, |_| FOR_THE_HOST);
     DEADLINE.store((Instant::now() + limit + grace).0, Relaxed);
 }
 

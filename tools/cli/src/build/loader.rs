@@ -10,5 +10,7 @@ pub fn build(isa: &landingpad_isa::Isa) -> Result<Program> {
     let mut build = CargoBuild::in_sdk("landingpad-loader", isa)?;
     build.command.arg("--release");
     build.command.env_remove(super::coverage::VARIABLE);
+    // It feeds them itself, with no interrupt.
+    build.command.env_remove(crate::link::watchdogs::VARIABLE);
     build.run()
 }

@@ -18,7 +18,7 @@ use landingpad_build::compiler::Language;
 
 use crate::build::rustc::FRAME_POINTERS;
 use crate::image::Program;
-use crate::link::{self, monitor, screen, stack};
+use crate::link::{self, monitor, screen, stack, watchdogs};
 use c::unavailable;
 use cargo::CargoBuild;
 use cargo::selection::Selection;
@@ -261,6 +261,9 @@ impl Spec {
         if self.has_screen() {
             options.link.push(format!("-Wl,{}", screen::ARGUMENT));
         }
+        if self.minds_watchdogs() {
+            options.link.push(format!("-Wl,{}", watchdogs::ARGUMENT));
+        }
         c::build(inputs, &options, self.release, stack, sanitizers, runtime)
     }
 
@@ -270,6 +273,11 @@ impl Spec {
 
     fn has_screen(&self) -> bool {
         self.screen || !self.no_screen && screen::is_wanted(self.is_for_card)
+    }
+
+    /// U-Boot starts none on a RISC-V board.
+    fn minds_watchdogs(&self) -> bool {
+        watchdogs::is_wanted(self.is_for_card && self.c.isa() == &landingpad_isa::AARCH64)
     }
 
     fn build_crate(&self, folder: &Path) -> Result<Program> {
@@ -345,6 +353,9 @@ impl Spec {
                 link::files::ARCHIVE_VARIABLE,
                 self.archive.as_deref().unwrap_or_default(),
             );
+        }
+        if self.minds_watchdogs() {
+            build.command.env(watchdogs::VARIABLE, "1");
         }
         match self.has_screen() {
             true => build.command.env(screen::VARIABLE, "1"),

@@ -3,7 +3,6 @@
 use std::env;
 
 use landingpad_wire::files::SIGNATURE;
-use memchr::memmem;
 
 /// Under Cargo, the folder that a program is given.
 pub const VARIABLE: &str = "LANDINGPAD_FILES";
@@ -43,5 +42,5 @@ pub fn for_cargo(is_test: bool) -> Vec<String> {
 
 /// Where the byte is that tells `image` how the host answers, if it can ask.
 pub fn switch(image: &[u8]) -> Option<usize> {
-    Some(memmem::find(image, &[&SIGNATURE[..], &[0]].concat())? + SIGNATURE.len())
+    super::byte_behind(&SIGNATURE, image)
 }

@@ -19,6 +19,7 @@ pub mod screen;
 mod sections;
 pub mod stack;
 mod system_calls;
+pub mod watchdogs;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -56,6 +57,11 @@ fn value_of(elf: &Elf<'_>, name: &str) -> Option<u64> {
 fn switch(variable: &str) -> Option<bool> {
     let value = env::var_os(variable).filter(|value| !value.is_empty());
     value.map(|value| value != "0")
+}
+
+/// Where the byte is that follows `signature` in `image`, while it is still zero.
+fn byte_behind(signature: &[u8], image: &[u8]) -> Option<usize> {
+    Some(memchr::memmem::find(image, &[signature, &[0]].concat())? + signature.len())
 }
 
 /// Ends a link in which we stand in for `rust-lld` under rustc, as the linker's last run ended.

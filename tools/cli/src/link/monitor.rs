@@ -4,7 +4,6 @@ use std::env;
 
 use landingpad_isa::Isa;
 use landingpad_wire::monitor::SIGNATURE;
-use memchr::memmem;
 
 /// With `0` no program has the monitor, and with any other value each has.
 pub const VARIABLE: &str = "LANDINGPAD_MONITOR";
@@ -26,7 +25,7 @@ pub fn is_wanted_by_cargo(is_test: bool) -> bool {
 
 /// Where the byte is that switches the monitor of `image` on, if it has one.
 pub fn switch(image: &[u8]) -> Option<usize> {
-    Some(memmem::find(image, &[&SIGNATURE[..], &[0]].concat())? + SIGNATURE.len())
+    super::byte_behind(&SIGNATURE, image)
 }
 
 /// Why a program cannot be stopped over the cable, and the cure.

@@ -2,6 +2,7 @@
 //!
 //! The trees in `../cases` are compared with their answers by the tests of `landingpad inspect`.
 
+mod autostart;
 mod bcm2712;
 mod cores;
 mod damage;

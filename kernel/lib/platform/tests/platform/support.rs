@@ -1,10 +1,11 @@
-//! Making trees and page tables.
+//! Making trees and page tables, and driving models.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use landingpad_platform::uart::Port;
 use landingpad_platform::{PAGE_SIZE, PageTables, Platform, Region, Table, TableMemory, Tree};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -110,4 +111,17 @@ impl TableMemory for Pool {
     fn table(&self, address: u64) -> &Table {
         &self.tables[((address - Self::ROOT) / PAGE_SIZE) as usize]
     }
+}
+
+/// Sends the bytes from 0 to 255, and waits until `uart` is idle. No wait may take over `patience` ticks.
+pub fn send_every_byte<P: Port>(uart: &P, patience: usize, tick: fn(&P)) {
+    let wait = |is_ready: fn(&P) -> bool| {
+        let mut ticks = (0..patience).map(|_| is_ready(uart) || (tick(uart), false).1);
+        assert!(ticks.any(|ready| ready), "{:?} stands still", uart.kind());
+    };
+    for byte in 0..=255 {
+        wait(P::has_room);
+        uart.put(byte);
+    }
+    wait(P::is_idle);
 }

@@ -7,6 +7,8 @@ use landingpad_platform::UartKind;
 use landingpad_platform::registers::RegisterFile;
 use landingpad_platform::uart::Port;
 
+use crate::support::send_every_byte;
+
 const FIFO: usize = 4;
 
 /// Both models start as after a reset, with everything off.
@@ -154,15 +156,7 @@ impl RegisterFile for Model {
 #[test]
 fn every_byte_has_left_by_the_time_that_the_uart_is_idle() {
     for uart in Model::both() {
-        let wait = |is_ready: fn(&Model) -> bool| {
-            let mut ticks = (0..2 * FIFO).map(|_| is_ready(&uart) || (uart.tick(), false).1);
-            assert!(ticks.any(|ready| ready), "{:?} stands still", uart.0);
-        };
-        for byte in 0..=255 {
-            wait(Model::has_room);
-            uart.put(byte);
-        }
-        wait(Model::is_idle);
+        send_every_byte(&uart, 2 * FIFO, Model::tick);
         assert!(uart.1.take().sent.into_iter().eq(0..=255), "{:?}", uart.0);
     }
 }

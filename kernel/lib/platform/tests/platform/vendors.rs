@@ -7,6 +7,8 @@ use landingpad_platform::UartKind::{self, Geni, RzScif, Scif, Uartdm};
 use landingpad_platform::registers::RegisterFile;
 use landingpad_platform::uart::Port;
 
+use crate::support::send_every_byte;
+
 const FIFO: usize = 16;
 /// The packing of four bytes in a word, which some firmware leaves a GENI with.
 const PACKED: u32 = 0x4380e;
@@ -215,15 +217,7 @@ impl RegisterFile for Model {
 #[test]
 fn every_byte_has_left_by_the_time_that_the_uart_is_idle() {
     for uart in Model::all() {
-        let wait = |is_ready: fn(&Model) -> bool| {
-            let mut ticks = (0..2 * FIFO).map(|_| is_ready(&uart) || (uart.tick(), false).1);
-            assert!(ticks.any(|ready| ready), "{:?} stands still", uart.0);
-        };
-        for byte in 0..=255 {
-            wait(Model::has_room);
-            uart.put(byte);
-        }
-        wait(Model::is_idle);
+        send_every_byte(&uart, 2 * FIFO, Model::tick);
         assert!(uart.1.take().sent.into_iter().eq(0..=255), "{:?}", uart.0);
     }
 }

@@ -3,7 +3,6 @@
 use core::arch::{global_asm, naked_asm};
 use core::fmt::{self, Display, from_fn};
 use core::mem::offset_of;
-use core::sync::atomic::Ordering::Release;
 
 use aarch64_cpu::registers::{CPACR_EL1, ESR_EL1, FAR_EL1, Readable, SPSR_EL1};
 use landingpad_platform::{Syndrome, TrapKind};
@@ -29,14 +28,6 @@ const IRQ: usize = 1;
 const FIQ: usize = 2;
 /// The vectors of a synchronous exception and of an SError, from EL1 on its own stack pointer.
 const RESUMABLE: [usize; 2] = [4, 7];
-
-/// Has every trap go to `landingpad_on_resumable`, with all of its registers saved.
-pub fn make_resumable() {
-    unsafe extern "C" {
-        static landingpad_resumable: u8;
-    }
-    DETOUR.store((&raw const landingpad_resumable).addr(), Release);
-}
 
 /// Calls `function` on the stack that ends at `top`. Unwinders take this for the end of that stack.
 ///

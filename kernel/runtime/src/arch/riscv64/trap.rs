@@ -3,7 +3,6 @@
 use core::arch::{global_asm, naked_asm};
 use core::fmt::{self, Display, from_fn};
 use core::mem::offset_of;
-use core::sync::atomic::Ordering::Release;
 
 use landingpad_platform::TrapKind;
 use landingpad_platform::harts::Cause;
@@ -117,14 +116,6 @@ const _: () = assert!(offset_of!(TrapRegisters, x) == 0);
 /// The names of x1 to x31, in three characters each.
 const NAMES: &str =
     " ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9s10s11 t3 t4 t5 t6";
-
-/// Has every trap go to `landingpad_on_resumable`, with all of its registers saved.
-pub fn make_resumable() {
-    unsafe extern "C" {
-        static landingpad_resumable: u8;
-    }
-    DETOUR.store((&raw const landingpad_resumable).addr(), Release);
-}
 
 /// Calls `function` on the stack that ends at `top`. Unwinders take this for the end of that stack.
 ///

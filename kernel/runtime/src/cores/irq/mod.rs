@@ -54,7 +54,7 @@ pub(crate) use storm::Name;
 use crate::arch::interrupt;
 use crate::base::mask::{self, Masked};
 use crate::base::per_core::PerCore;
-use crate::base::upcalls::{MONITOR_JOIN, MONITOR_POLL, PREEMPT, upcall};
+use crate::base::upcalls::{MONITOR_JOIN, POLL, PREEMPT, upcall};
 use crate::base::{per_core, platform};
 use crate::cores::printing;
 use crate::cores::timer;
@@ -188,7 +188,7 @@ extern "C" fn dispatch() {
     let is_nested = handlers.replace(handlers.get() + 1) != 0;
     let events = side.events.fetch_add(1, SeqCst).wrapping_add(1);
     side.served.store(events, Relaxed);
-    if let Some(poll) = MONITOR_POLL.get().filter(|_| !is_nested) {
+    if let Some(poll) = POLL.get().filter(|_| !is_nested) {
         poll();
     }
     #[cfg(feature = "std")]

@@ -5,14 +5,16 @@
 use core::cell::Cell;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
 
 use landingpad_sched::NEVER;
 
 use crate::arch::{cpu, interrupt};
 use crate::base::per_core::PerCore;
+use crate::base::time::Instant;
 
-/// One more than the time at which every core is interrupted for the monitor, so that zero is never.
-pub static NEXT_POLL: AtomicU64 = AtomicU64::new(0);
+/// One more than the time at which every core is interrupted for a poll, so that zero is never.
+static NEXT_POLL: AtomicU64 = AtomicU64::new(0);
 
 static ALARMS: PerCore<Alarm> = PerCore::new();
 
@@ -56,6 +58,13 @@ impl Alarm {
             interrupt::set_timer((due != NEVER).then_some(due));
         }
     }
+}
+
+/// Whether it is time for a poll, and then the next is due after `period`. It holds for one caller.
+pub fn claim_poll(period: Duration) -> bool {
+    let now = Instant::now();
+    let next = |due| (due <= now.0 + 1).then(|| (now + period).0);
+    NEXT_POLL.try_update(Relaxed, Relaxed, next).is_ok()
 }
 
 /// Turns off a timer that the firmware has left running, and sets it for what is wanted already.

@@ -20,7 +20,7 @@ use core::panic::Location;
 use core::time::Duration;
 
 use alarm::Client;
-pub(crate) use alarm::NEXT_POLL;
+pub(crate) use alarm::claim_poll;
 use queue::Entry;
 pub(crate) use queue::{any_active, expire};
 

@@ -14,6 +14,7 @@ use landingpad_wire::files::{
 
 use super::receive;
 use crate::arch::cpu;
+use crate::base::image::Switch;
 use crate::base::mask::Masked;
 use crate::base::sync::Mutex;
 use crate::base::time::Instant;
@@ -29,16 +30,8 @@ const MOST_CAUTION: u32 = 5;
 /// Far more than the host sends ahead of a program that reads.
 const INPUT_CAPACITY: usize = 256;
 
-#[repr(C)]
-struct Switch {
-    signature: [u8; SIGNATURE.len()],
-    way: u8,
-}
-
-static SWITCH: Switch = Switch {
-    signature: SIGNATURE,
-    way: 0,
-};
+/// The way in which the host answers.
+static WAY: Switch<{ SIGNATURE.len() }> = Switch::new(SIGNATURE);
 
 static TAG: AtomicU32 = AtomicU32::new(0);
 /// Where the host puts an [`Outcome`].
@@ -48,14 +41,9 @@ static CAUTION: AtomicU32 = AtomicU32::new(0);
 /// With the program's input that had to be taken to get at a frame. It is locked with interrupts masked.
 static LINE: Mutex<(Sieve, VecDeque<u8>)> = Mutex::new((Sieve::new(), VecDeque::new()));
 
-fn chosen_way() -> u8 {
-    // SAFETY: It is a constant's byte. The read is volatile because the host changes it in the Image.
-    unsafe { (&raw const black_box(&SWITCH).way).read_volatile() }
-}
-
 /// In blocks of what size to fetch files, if a host answers.
 pub fn block_size() -> Option<usize> {
-    match chosen_way() {
+    match WAY.get() {
         way::LINE => Some(MOST_ON_LINE),
         way::MEMORY => Some(128 << 10),
         _ => None,
@@ -175,7 +163,7 @@ fn over_line(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<(u
 
 /// Fills `into` with the answer to `question` from `offset` on, and returns how much of it there was.
 pub fn ask(question: Arguments<'_>, offset: u64, into: &mut [u8]) -> Result<usize, u32> {
-    let fetch = if chosen_way() == way::MEMORY {
+    let fetch = if WAY.get() == way::MEMORY {
         through_memory
     } else {
         over_line

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::build::sanitize::rust as sanitize;
 use crate::host::process::{output_of, status_of};
-use crate::link::{self, files, monitor, screen, stack};
+use crate::link::{self, files, monitor, screen, stack, watchdogs};
 use crate::sdk::{self, sources};
 
 /// These turn the compiler's harness, which needs `std`, into an empty one, and boot ours.
@@ -133,6 +133,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         invocation.depend_on_variable(stack::VARIABLE)?;
         invocation.depend_on_variable(monitor::VARIABLE)?;
         invocation.depend_on_variable(screen::VARIABLE)?;
+        invocation.depend_on_variable(watchdogs::VARIABLE)?;
         // A test binary is the same on every port.
         if !invocation.is_test() {
             invocation.depend_on_variable(monitor::PORT_VARIABLE)?;
@@ -210,6 +211,9 @@ fn add_link(command: &mut Command, invocation: &Invocation) -> Result<()> {
     command.args(files.iter().map(|arg| format!("-Clink-arg={arg}")));
     if screen::is_wanted(false) {
         command.arg(format!("-Clink-arg={}", screen::ARGUMENT));
+    }
+    if watchdogs::is_wanted(false) {
+        command.arg(format!("-Clink-arg={}", watchdogs::ARGUMENT));
     }
     // The script comes last, so that it provides only the symbols that no argument defines.
     let own = invocation.isa().tools.link_flags.iter().copied();

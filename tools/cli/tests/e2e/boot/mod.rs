@@ -6,3 +6,4 @@ pub mod power_on;
 pub mod riscv;
 pub mod selftest;
 pub mod strict;
+pub mod watchdogs;
