@@ -1,6 +1,5 @@
 //! Feeding the watchdogs that U-Boot has started and nothing can stop, from the timer's interrupt.
 
-use alloc::vec::Vec;
 use core::hint::black_box;
 use core::time::Duration;
 
@@ -8,6 +7,7 @@ use super::{irq, timer};
 use crate::base::image::Routine;
 use crate::base::upcalls::POLL;
 use crate::drivers::autostart::{feed_watchdogs, stop_watchdogs};
+use crate::memory::heap;
 
 /// Each of them lasts 30 seconds or more.
 const PERIOD: Duration = Duration::from_secs(5);
@@ -24,8 +24,8 @@ extern "C-unwind" fn start() {
     if is_any_left && POLL.get().is_none() {
         poll();
         POLL.set(black_box(Some(poll)));
-        // The program's allocator may not be ready. Then the polls begin with its own interrupts.
-        if black_box(Vec::<u8>::try_with_capacity(1)).is_ok() {
+        // Otherwise the polls begin with the program's own interrupts.
+        if heap::is_global_ready() {
             _ = irq::enable();
         }
     }

@@ -19,7 +19,7 @@ use landingpad_platform::Region;
 #[cfg(heap_checks)]
 pub(crate) use super::checks as blocks;
 use super::slots;
-pub(crate) use super::system::Own;
+pub(crate) use super::system::{Own, is_global_ready};
 #[cfg(not(heap_checks))]
 pub(crate) use super::unchecked as blocks;
 use crate::arch::cpu;

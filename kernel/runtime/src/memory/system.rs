@@ -1,5 +1,6 @@
 //! The two ways to the runtime's heap that do not lead through a `#[global_allocator]`.
 
+use alloc::vec::Vec;
 use core::alloc::{AllocError, Allocator, GlobalAlloc, Layout};
 use core::ptr::NonNull;
 
@@ -28,6 +29,12 @@ unsafe impl Allocator for Own {
             unsafe { System.dealloc(block.as_ptr(), layout) }
         }
     }
+}
+
+/// Whether the global allocator gives out memory. A program's own may have none until `main` sets it up.
+pub fn is_global_ready() -> bool {
+    // Or the optimiser would leave the allocation out.
+    core::hint::black_box(Vec::<u8>::try_with_capacity(1)).is_ok()
 }
 
 /// Defines what the compiler calls in a program that has no `#[global_allocator]`, as `std` does.

@@ -20,6 +20,8 @@ use crate::base::image::{Routine, Switch};
 use crate::base::mask::Masked;
 use crate::base::upcalls::{AT_HALT, MONITOR_INPUT, MONITOR_JOIN, POLL};
 use crate::cores::{irq, smp};
+use crate::memory::heap;
+use crate::println;
 
 static MODE: Switch<{ SIGNATURE.len() }> = Switch::new(SIGNATURE);
 
@@ -35,6 +37,11 @@ fn is_set(bit: u8) -> bool {
 extern "C-unwind" fn start() {
     if !debug::IS_PRESENT || !is_set(mode::ON) {
         return;
+    }
+    if !heap::is_global_ready() {
+        return println!(
+            "landingpad: the monitor is off, as the program's allocator has no memory before `main`"
+        );
     }
     let masked = Masked::new();
     if is_set(mode::DEBUG) {

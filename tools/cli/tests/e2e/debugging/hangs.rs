@@ -254,6 +254,16 @@ fn a_test_that_hangs_on_a_board_is_named_and_a_lost_board_leaves_the_results_so_
 }
 
 #[test]
+fn a_program_whose_allocator_is_set_up_in_main_runs_over_the_cable() {
+    let program = probe("late-allocator", &["--monitor"]);
+    let (board, mut command) = (loader_board("virt"), landingpad());
+    command.args(["run", "--timeout=120"]).arg(program);
+    run(command.arg("--port").arg(board.port()))
+        .exits(0)
+        .prints(&["the monitor is off", "[1, 2]"]);
+}
+
+#[test]
 fn the_monitor_arms_and_feeds_the_watchdog_of_a_real_pi() {
     // QEMU's watchdog has no counter, so RAM stands in for the block, and the program looks at it.
     let program = crate::support::image("watched", &["tools/cli/tests/cxx/watched.c", "--monitor"]);
