@@ -3,15 +3,18 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Write};
+use std::mem;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use landingpad_cli::board::Board;
 use landingpad_cli::machine::qemu::plugin;
 use rustix::fs::{Mode, OFlags};
+use rustix::process::{Pid, Signal, kill_process};
 use rustix::{pty, termios};
 
 use crate::support::image;
@@ -77,9 +80,11 @@ pub fn clean() -> Tap {
     Box::new(<[u8]>::to_vec)
 }
 
-/// The emulator, which ends when this is dropped. An idle loader keeps a core busy, so build first.
+/// The emulator, which ends when this is dropped.
 pub struct LoaderBoard {
     qemu: Child,
+    /// Dropping the sender ends the thread.
+    rester: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
     pty: Pty,
 }
 
@@ -174,7 +179,11 @@ impl LoaderBoard {
             to_host,
             pty.far.try_clone().unwrap(),
         );
-        Self { qemu, pty }
+        let (stay, is_over) = mpsc::channel();
+        let (process, near) = (Pid::from_child(&qemu), pty.input());
+        let rester = thread::spawn(move || rest_while_unheard(process, &near, &is_over));
+        let rester = Some((stay, rester));
+        Self { qemu, rester, pty }
     }
 
     /// The value for `--port`.
@@ -185,8 +194,31 @@ impl LoaderBoard {
 
 impl Drop for LoaderBoard {
     fn drop(&mut self) {
+        if let Some((stay, rester)) = self.rester.take() {
+            drop(stay);
+            _ = rester.join();
+        }
         let _ = self.qemu.kill();
         let _ = self.qemu.wait();
+    }
+}
+
+/// An idle loader keeps a core busy, as while a program for it is built. So the emulator stands still
+/// once nobody has read from the port for a second, until somebody does.
+fn rest_while_unheard(qemu: Pid, near: &File, is_over: &mpsc::Receiver<()>) {
+    const TICK: Duration = Duration::from_millis(50);
+    const PATIENCE: u32 = 20;
+    let (mut before, mut ticks) = (0, 0);
+    while is_over.recv_timeout(TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
+        let unread = rustix::io::ioctl_fionread(near).unwrap_or(0);
+        let is_unheard = unread != 0 && unread >= mem::replace(&mut before, unread);
+        if !is_unheard && ticks >= PATIENCE {
+            _ = kill_process(qemu, Signal::CONT);
+        }
+        ticks = if is_unheard { ticks + 1 } else { 0 };
+        if ticks == PATIENCE {
+            _ = kill_process(qemu, Signal::STOP);
+        }
     }
 }
 

@@ -91,12 +91,12 @@ pub fn packages() -> Vec<String> {
 pub fn cargo_beside_ours(subcommand: &str, target: &Path) -> Command {
     let ours: toml::Table =
         toml::from_slice(&fs::read(root().join("Cargo.toml")).unwrap()).unwrap();
-    let mut settings = toml::toml! { profile.dev = (ours["profile"]["dev"].clone()) }.to_string();
-    for name in packages() {
-        // Cargo keeps builds with other settings apart.
-        settings += &format!("[profile.dev.package.{name}]\n");
-        settings += "debug = false\nincremental = false\ncodegen-units = 4\n";
-    }
+    let mut dev = ours["profile"]["dev"].clone();
+    // Cargo keeps builds with other settings apart.
+    let apart = toml::toml! { debug = false  incremental = false  codegen-units = 4 };
+    let overrides = dev["package"].as_table_mut().unwrap();
+    overrides.extend((packages().into_iter()).map(|name| (name, apart.clone().into())));
+    let settings = toml::toml! { profile.dev = (dev) }.to_string();
     let file = target.join("settings.toml");
     fs::create_dir_all(target).unwrap();
     fs::write(&file, settings).unwrap();
