@@ -57,6 +57,8 @@ SECTIONS
         QUAD(MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))
         INPUT_SECTION_FLAGS(!SHF_WRITE & !SHF_EXECINSTR) *(.rodata .rodata.* .srodata .srodata.*)
     } :rodata
+    /* Every debug build with `std` has it. A section that is not named here costs a second link. */
+    .debug_gdb_scripts : { *(.debug_gdb_scripts) }
     .data.rel.ro : { *(.data.rel.ro .data.rel.ro.* .data.DW.* .sdata.DW.*) }
     .got : { *(.got .got.plt) }
     .init_array : ALIGN(8) {

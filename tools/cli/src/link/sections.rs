@@ -10,13 +10,14 @@ use object::{LittleEndian as Le, Object, ObjectSection};
 use super::Elf;
 
 /// What the linker script names, besides `.landingpad_*`.
-const SCRIPTED: [&str; 17] = [
+const SCRIPTED: [&str; 18] = [
     ".head",
     ".note.gnu.build-id",
     ".text",
     ".gcc_except_table",
     ".data",
     ".rodata",
+    ".debug_gdb_scripts",
     ".data.rel.ro",
     ".got",
     ".init_array",

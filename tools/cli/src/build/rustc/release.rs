@@ -1,7 +1,9 @@
 //! The releases of Rust that the recipe and the runtime's unstable features work with.
 
-use std::ffi::OsStr;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ffi::{OsStr, OsString};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 
@@ -51,7 +53,14 @@ pub struct Release {
 impl Release {
     /// That of `rustc`, or an error with the cure.
     pub fn of(rustc: &OsStr) -> Result<Self> {
-        Self::parse(output_of(Command::new(rustc).arg("-V"))?.trim())
+        // Several parts of one command ask, and starting the compiler takes a while.
+        static KNOWN: Mutex<BTreeMap<OsString, String>> = Mutex::new(BTreeMap::new());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let version = match known.entry(rustc.into()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(output_of(Command::new(rustc).arg("-V"))?),
+        };
+        Self::parse(version.trim())
     }
 
     fn parse(version: &str) -> Result<Self> {
