@@ -1,8 +1,8 @@
 //! The watchdogs that U-Boot starts and leaves running, with between 16 and 60 seconds to go.
 //!
 //! Each is stopped where one write does that, and otherwise has to be fed. The registers agree with
-//! U-Boot's drivers. A watchdog is listed only for chips on which U-Boot runs it, since a read of
-//! one whose clock is off may hang the bus.
+//! U-Boot's drivers. A design whose clock can be off is listed only for chips on which U-Boot runs it,
+//! since a read would otherwise hang the bus.
 
 use crate::registers::{Readable, RegisterFile, Writeable};
 use crate::{Node, Region, Tree};
@@ -27,12 +27,14 @@ pub enum Kind {
 const ALTERA: &[&str] = &["altr,socfpga-stratix10", "intel,socfpga-agilex"];
 
 /// Each `compatible`, and the chips on which it counts. With none, it counts on all.
-const KNOWN: [(&str, &[&str], Kind); 8] = [
+const KNOWN: [(&str, &[&str], Kind); 10] = [
     ("fsl,imx21-wdt", &[], Kind::Imx),
     ("fsl,imx93-wdt", &[], Kind::ImxUlp),
     ("snps,dw-wdt", ALTERA, Kind::DesignWare),
     ("mediatek,wdt", &[], Kind::MediaTek),
     ("mediatek,mt6589-wdt", &[], Kind::MediaTek),
+    ("mediatek,mt7986-wdt", &[], Kind::MediaTek),
+    ("mediatek,mt8183-wdt", &[], Kind::MediaTek),
     ("mediatek,mt8188-wdt", &[], Kind::MediaTek),
     ("arm,sbsa-gwdt", &[], Kind::Sbsa),
     ("arm,sp805", &["fsl,ls1028a"], Kind::Sp805),

@@ -5,7 +5,8 @@
 
 use std::collections::HashSet;
 
-use object::{Object, ObjectSymbol};
+use object::elf::STV_DEFAULT;
+use object::{Object, ObjectSymbol, SymbolKind};
 
 use super::Elf;
 use super::map::Map;
@@ -18,7 +19,7 @@ pub fn discard(elf: &Elf<'_>, map: &Map<'_>) -> Option<String> {
     let runtime = map.0.iter().find(|input| input.output == ".head")?.file;
     let (file, members) = match runtime.rsplit('/').next()? {
         _ if runtime.contains(LIBRARY) => (LIBRARY, ":*"),
-        name if name.ends_with(".o") && elf.symbol_table().is_some() => (name, ""),
+        name if name.ends_with(".o") && names_its_functions(elf) => (name, ""),
         _ => return None,
     };
     let names = (map.0.iter())
@@ -39,6 +40,31 @@ pub fn discard(elf: &Elf<'_>, map: &Map<'_>) -> Option<String> {
         .filter(|function| !function.is_empty() && !code.contains(function))
         .map(|function| format!(" \".gcc_except_table.{function}\""))
         .collect();
-    (!dead.is_empty())
-        .then(|| format!("SECTIONS {{ /DISCARD/ : {{ *{file}{members}({dead} ) }} }}\n"))
+    let files = pattern(file) + members;
+    (!dead.is_empty()).then(|| format!("SECTIONS {{ /DISCARD/ : {{ *{files}({dead} ) }} }}\n"))
+}
+
+/// Whether the link has kept the symbols of the functions that LTO has made local.
+fn names_its_functions(elf: &Elf<'_>) -> bool {
+    let mut locals = elf.symbols().filter(|it| it.is_local() && it.size() > 0);
+    locals.any(|it| it.kind() == SymbolKind::Text && it.elf_symbol().st_visibility() == STV_DEFAULT)
+}
+
+/// A word of a script that matches `name`. The linker would end the word at most other characters.
+fn pattern(name: &str) -> String {
+    name.replace(
+        |it: char| !it.is_ascii_alphanumeric() && !"._-".contains(it),
+        "*",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_crate_of_any_name_makes_one_word() {
+        assert_eq!(
+            super::pattern("übung (1)-a_b.rcgu.o"),
+            "*bung**1*-a_b.rcgu.o"
+        );
+    }
 }

@@ -3,7 +3,7 @@
 //! One run of `rust-lld` is enough for most in Rust. A linker script cannot say "keep this section's name, and
 //! place it by its flags", nor "prefer any archive's definition". So the result is looked at, and where
 //! it has sections or definitions of the program's own, it is linked again with what it lacked.
-//! A C program is also linked again without its dead LSDAs.
+//! A C program, or one built with LTO, is also linked again without its dead LSDAs.
 //! Last comes the [`check`] that everything lies where the runtime will map it rightly.
 
 mod backtraces;

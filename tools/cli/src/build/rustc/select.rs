@@ -78,7 +78,9 @@ fn look(name: Option<&str>) -> Result<(PathBuf, Release), Unfit> {
 fn from_rustup(own: &Unfit) -> Result<(PathBuf, Release)> {
     let lacks_sources = |unfit: &Unfit| unfit.as_ref().is_some_and(|it| it.ends_with(NO_SOURCES));
     let mut problem = lacks_sources(own);
-    let list = output_of(Command::new("rustup").args(["toolchain", "list"])).unwrap_or_default();
+    let mut rustup = Command::new("rustup");
+    rustup.env("RUSTUP_AUTO_INSTALL", "0");
+    let list = output_of(rustup.args(["toolchain", "list"])).unwrap_or_default();
     // By their names, so that a numbered release comes before `stable`.
     let names: BTreeSet<_> = list.lines().flat_map(|it| it.split(' ').next()).collect();
     for name in names {

@@ -107,14 +107,20 @@ fn ours() -> Variables {
 /// The process must have no other thread.
 #[expect(unsafe_code, reason = "no safe call changes the environment")]
 pub unsafe fn leave_to_the_test() {
-    let (ours, original) = (ours(), starter::variables());
+    let (ours, Some(mut original)) = (ours(), starter::variables()) else {
+        return;
+    };
+    // What was added may be there for us to find.
+    if let (Some(own), Some(path)) = (ours.get("PATH"), original.get_mut("PATH")) {
+        *path = format!("{own}:{path}");
+    }
     for name in STEER_US {
         // SAFETY: The caller's promise.
         unsafe {
-            match original.as_ref().map(|it| it.get(name)) {
-                Some(Some(value)) => env::set_var(name, value),
-                Some(None) if ours.contains_key(name) => env::remove_var(name),
-                _ => {}
+            match original.get(name) {
+                Some(value) => env::set_var(name, value),
+                None if name != "PATH" => env::remove_var(name),
+                None => {}
             }
         }
     }

@@ -36,6 +36,9 @@ fn hello_fits_in_68_kib_and_boots_in_400_000_instructions() {
         bytes <= 68 << 10 && boot <= 400_000,
         "hello has {bytes} bytes, and boots in {boot} instructions"
     );
+    // Those of the functions that the linker has dropped would be several times as large.
+    let lsdas = &results["images"][0]["sections"][".gcc_except_table"];
+    assert!(lsdas.as_u64().unwrap() < 1000, "{lsdas} bytes of LSDAs");
 }
 
 #[test]

@@ -269,7 +269,7 @@ fn a_crate_has_sections_an_allocator_and_c_functions_of_its_own() {
     for image in [&lto, &clang] {
         boot(&[image], &[]).exits(0).prints(&[
             "blocks before main: 0\n2 commands, 7 relocated 6 421\n",
-            "caught: true\nown allocator: true\nown memory routines: true\nDMA leaves 0 bytes\n",
+            "cleaned up\ncaught: true\nown allocator: true\nown memory routines: true\nDMA leaves 0 bytes\n",
             "a thread's job and outcome: 2 blocks\n",
             "caught when full: true\n",
         ]);
