@@ -39,13 +39,13 @@ fn a_panic_in_a_task_is_reported_as_any_other() {
         ]);
 }
 
-/// In emulated time, so that the order is exact. The clock is slow, since a Pi's other cores spin all the while.
+/// In emulated time, so that the order is exact. An instruction takes 4 ns, since a Pi's other cores spin all the while.
 #[test]
 fn the_example_takes_turns_on_virt_and_a_pi() {
     let program = image("example-tasks", &["kernel/examples", "--bin", "tasks"]);
     for machine in [Machine::virt(), Machine::pi(3)] {
         let ran = machine
-            .option("-icount", "shift=7,sleep=off")
+            .option("-icount", "shift=2,sleep=off")
             .boot(&program)
             .until_off();
         assert_eq!(
