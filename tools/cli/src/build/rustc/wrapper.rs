@@ -80,7 +80,7 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
         // Cargo rebuilds everything when this answer changes.
         let mut recipe = sysroot::recipe_id();
         recipe.extend(hosted::is_chosen().then(hosted::recipe_id));
-        println!("{}landingpad: {recipe}", output_of(&mut command)?);
+        println!("{}landingpad-recipe: {recipe}", output_of(&mut command)?);
         return Ok(0);
     }
     sources::check_package()?;
