@@ -158,7 +158,7 @@ fn link_to(linker: &Path, mut args: Vec<OsString>, path: &Path) -> Result<Output
             is_placed = true;
             continue;
         }
-        if let Some(script) = dead_tables::discard(&elf, &map).filter(|_| !is_trimmed) {
+        if !is_trimmed && let Some(script) = dead_tables::discard(&elf, &map) {
             let file = scratch.path().join("discard.ld");
             fs::write(&file, script)?;
             // The first rule that matches a section decides.
