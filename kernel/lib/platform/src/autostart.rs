@@ -1,6 +1,6 @@
 //! The watchdogs that U-Boot starts and leaves running, with between 16 and 60 seconds to go.
 //!
-//! Each is stopped where one write does that, and otherwise has to be fed. The registers agree with
+//! Each is stopped where that needs no wait, and otherwise has to be fed. The registers agree with
 //! U-Boot's drivers. A design whose clock can be off is listed only for chips on which U-Boot runs it,
 //! since a read would otherwise hang the bus.
 

@@ -24,7 +24,7 @@ extern "C-unwind" fn start() {
     if is_any_left && POLL.get().is_none() {
         poll();
         POLL.set(black_box(Some(poll)));
-        // Otherwise the polls begin with the program's own interrupts.
+        // Turning interrupts on allocates. If that cannot be yet, the polls begin with the program's own.
         if heap::is_global_ready() {
             _ = irq::enable();
         }

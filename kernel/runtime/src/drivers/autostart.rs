@@ -44,7 +44,7 @@ impl RegisterFile for Watchdog {
 ///
 /// # Safety
 ///
-/// No other core or handler may have run yet.
+/// No other core or handler may have run before the first call. A later one only gives the answer.
 pub unsafe fn stop_watchdogs() -> bool {
     if HUNGRY.get().is_none() {
         let mapped = autostart::find(platform::tree()).filter_map(|(kind, place)| {
