@@ -48,8 +48,15 @@ pub fn run(command: &mut Command) -> Ran {
     Ran {
         status: output.status.code(),
         stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        stderr: without_waits(&String::from_utf8_lossy(&output.stderr)),
     }
+}
+
+/// Tests share the cache and its locks, so whether a command says that it waits for one is chance.
+fn without_waits(stderr: &str) -> String {
+    let is_wait = |line: &str| line.starts_with("landingpad: waiting for") && line.contains("lock");
+    let lines = stderr.split_inclusive('\n');
+    lines.filter(|line| !is_wait(line)).collect()
 }
 
 impl Ran {

@@ -12,13 +12,12 @@ use crate::support::cable::loader_board;
 use crate::support::project::{Home, Project};
 use crate::support::{Ran, root, run};
 
-/// A copy of `rust/library`, as a package of that name and of the version `0.1.patch`.
-fn library(patch: u32) -> Project {
+/// A copy of `rust/library`.
+fn library() -> Project {
     let project = Home::new().enter("library");
     let source = root().join("tools/cli/tests/rust/library");
     for name in files_in(&source) {
         let text = fs::read_to_string(source.join(&name)).unwrap();
-        let text = text.replace("0.1.0", &format!("0.1.{patch}"));
         project.write(name.trim_end_matches(".in"), &text);
     }
     project
@@ -35,13 +34,15 @@ fn test(project: &Project, arguments: &str) -> Command {
     let mut command = project.command("landingpad test");
     command
         .args(arguments.split_whitespace())
+        // Cargo puts no hash in the file names of a `cdylib`'s crate, so copies cannot share a folder.
+        .env("CARGO_TARGET_DIR", project.folder.join("../target"))
         .env("LANDINGPAD_SDK", root());
     command
 }
 
 #[test]
 fn its_tests_doctests_and_benchmarks_run_and_nothing_is_added() {
-    let project = library(0);
+    let project = library();
     let mut files = files_in(&project.folder);
     // Settings for Linux itself must not be taken for ours.
     let settings = "[target.aarch64-unknown-linux-gnu]\nlinker = 'absent'\nrunner = ['absent', '-L']\n[env]\nCONFIGURED = 'é'";
@@ -189,7 +190,7 @@ fn assert_each_verdict(ran: &Ran) {
 
 #[test]
 fn each_way_to_fail_fails_just_its_test() {
-    let project = library(1);
+    let project = library();
     let step = |more: &str| {
         run(test(&project, "--test verdicts --timeout 3").args(more.split_whitespace()))
     };
@@ -244,7 +245,7 @@ fn each_way_to_fail_fails_just_its_test() {
 
 #[test]
 fn a_doctest_passes_only_on_the_failure_that_it_expects() {
-    let project = library(3);
+    let project = library();
     let doctests = |more| test(&project, &format!("--doc --features failures {more}"));
     run(&mut doctests("failures"))
         .exits(101)
@@ -252,7 +253,11 @@ fn a_doctest_passes_only_on_the_failure_that_it_expects() {
         .complains(&["(line 3) ----", "data abort"]);
     // This one does panic, if it gets that far.
     let panics = "7) -- --skip failures";
-    run(doctests(panics).env("LANDINGPAD_TEST_TIMEOUT", "0.001"))
+    let halted = [
+        ("LANDINGPAD_QEMU_ARGS", "-S"),
+        ("LANDINGPAD_TEST_TIMEOUT", "0.1"),
+    ];
+    run(doctests(panics).envs(halted))
         .exits(101)
         .prints(&["(line 7) ... FAILED"])
         .complains(&["timed out", "--timeout"]);
@@ -264,7 +269,7 @@ fn a_doctest_passes_only_on_the_failure_that_it_expects() {
 
 #[test]
 fn the_runtime_in_use_stays_as_it_is_when_another_job_builds_it_again() {
-    let project = library(4);
+    let project = library();
     // In the place of a test, this says which runtime the job was given.
     project.write(
         "build.rs",
@@ -285,7 +290,7 @@ fn the_runtime_in_use_stays_as_it_is_when_another_job_builds_it_again() {
 
 #[test]
 fn a_newer_release_is_tried_and_its_failure_names_those_that_work() {
-    let project = library(5);
+    let project = library();
     let (mock, real) = (project.folder.join("mock"), env!("CARGO"));
     project.write("mock/lib/rustlib/src/rust/library/core/lib.rs", "");
     let rustc = "[ $1 = -V ] && echo 'rustc 1.999.0 (abc 2140-01-01)' || echo \"${0%/bin/*}\"";
@@ -306,7 +311,7 @@ fn a_newer_release_is_tried_and_its_failure_names_those_that_work() {
 
 #[test]
 fn our_toolchain_is_selected_or_the_command_for_it_is_given() {
-    let project = library(2);
+    let project = library();
     project.write("rust-toolchain.toml", "[toolchain]\nchannel = '1.60.0'\n");
     // Rustup may have it under any name.
     let toolchains = project.folder.join("../rustup/toolchains");
