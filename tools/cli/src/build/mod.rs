@@ -18,7 +18,8 @@ use landingpad_build::compiler::Language;
 
 use crate::build::rustc::FRAME_POINTERS;
 use crate::image::Program;
-use crate::link::{self, monitor, screen, stack, watchdogs};
+use crate::link::parts::{MONITOR, Part, SCREEN, WATCHDOGS};
+use crate::link::{self, monitor, stack};
 use c::unavailable;
 use cargo::CargoBuild;
 use cargo::selection::Selection;
@@ -205,7 +206,12 @@ impl Spec {
                     true => Program::on_card(file)?,
                     false => Program::read(file)?,
                 };
-                if self.has_screen() && program.elf.as_deref().is_some_and(screen::is_missing) {
+                if self.has_screen()
+                    && program
+                        .elf
+                        .as_deref()
+                        .is_some_and(|elf| SCREEN.is_missing(elf))
+                {
                     eprintln!(
                         "note: {} was built without --screen, so its console is not on the screen",
                         file.display()
@@ -249,35 +255,31 @@ impl Spec {
             .stack_size
             .map_or_else(stack::Size::from_env, |size| Ok(Some(size)))?;
         let mut options = self.c.clone();
-        if self.has_monitor() {
-            options.link.push(format!("-Wl,{}", monitor::ARGUMENT));
-        }
+        (options.link).extend(self.parts().map(|part| format!("-Wl,{}", part.argument())));
         if self.files.is_some() {
             let arguments = link::files::arguments(self.archive.as_deref()).into_iter();
             options
                 .link
                 .extend(arguments.flat_map(|it| ["-Xlinker".into(), it]));
         }
-        if self.has_screen() {
-            options.link.push(format!("-Wl,{}", screen::ARGUMENT));
-        }
-        if self.minds_watchdogs() {
-            options.link.push(format!("-Wl,{}", watchdogs::ARGUMENT));
-        }
         c::build(inputs, &options, self.release, stack, sanitizers, runtime)
     }
 
-    fn has_monitor(&self) -> bool {
-        self.monitor || monitor::is_wanted(self.is_for_cable)
-    }
-
     fn has_screen(&self) -> bool {
-        self.screen || !self.no_screen && screen::is_wanted(self.is_for_card)
+        self.screen || !self.no_screen && SCREEN.is_wanted(self.is_for_card)
     }
 
-    /// U-Boot starts none on a RISC-V board.
-    fn minds_watchdogs(&self) -> bool {
-        watchdogs::is_wanted(self.is_for_card && self.c.isa() == &landingpad_isa::AARCH64)
+    /// The optional parts of the runtime that the program is to have.
+    fn parts(&self) -> impl Iterator<Item = Part> {
+        let has_monitor = self.monitor || MONITOR.is_wanted(self.is_for_cable);
+        // U-Boot starts no watchdog on a RISC-V board.
+        let meets_watchdogs = self.is_for_card && self.c.isa() == &landingpad_isa::AARCH64;
+        let parts = [
+            has_monitor.then_some(MONITOR),
+            self.has_screen().then_some(SCREEN),
+            WATCHDOGS.is_wanted(meets_watchdogs).then_some(WATCHDOGS),
+        ];
+        parts.into_iter().flatten()
     }
 
     fn build_crate(&self, folder: &Path) -> Result<Program> {
@@ -344,9 +346,9 @@ impl Spec {
         if let Some(size) = self.stack_size {
             build.command.env(stack::VARIABLE, size.text());
         }
-        if self.has_monitor() {
-            build.command.env(monitor::VARIABLE, "1");
-        }
+        // `--no-screen` overrides the variable.
+        build.command.env_remove(SCREEN.variable);
+        (build.command).envs(self.parts().map(|part| (part.variable, "1")));
         if let Some(folder) = &self.files {
             build.command.env(link::files::VARIABLE, folder);
             (build.command).env(
@@ -354,13 +356,6 @@ impl Spec {
                 self.archive.as_deref().unwrap_or_default(),
             );
         }
-        if self.minds_watchdogs() {
-            build.command.env(watchdogs::VARIABLE, "1");
-        }
-        match self.has_screen() {
-            true => build.command.env(screen::VARIABLE, "1"),
-            false => build.command.env_remove(screen::VARIABLE),
-        };
         self.c.apply(&mut build)?;
         Ok(build)
     }

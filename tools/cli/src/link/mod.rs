@@ -15,11 +15,10 @@ pub mod files;
 mod map;
 pub mod monitor;
 mod overrides;
-pub mod screen;
+pub mod parts;
 mod sections;
 pub mod stack;
 mod system_calls;
-pub mod watchdogs;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -51,12 +50,6 @@ const TOMBSTONES: [&str; 5] = [
 /// The value of a symbol, such as one of the linker script's.
 fn value_of(elf: &Elf<'_>, name: &str) -> Option<u64> {
     elf.symbol_by_name(name).map(|symbol| symbol.address())
-}
-
-/// Whether the environment's `variable` turns a part of the runtime on, unless it is unset or empty.
-fn switch(variable: &str) -> Option<bool> {
-    let value = env::var_os(variable).filter(|value| !value.is_empty());
-    value.map(|value| value != "0")
 }
 
 /// Where the byte is that follows `signature` in `image`, while it is still zero.

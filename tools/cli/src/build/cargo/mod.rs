@@ -77,7 +77,7 @@ impl CargoBuild {
         command.arg("--message-format=json-render-diagnostics");
         command.stdin(Stdio::null()).stderr(Stdio::inherit());
         // The port would ask for the monitor, which is for the caller to decide.
-        command.env_remove(crate::link::monitor::PORT_VARIABLE);
+        command.env_remove(crate::link::parts::PORT_VARIABLE);
         command.envs(coverage::file()?.map(|file| (coverage::VARIABLE, file)));
         let turn = cache::dir()?.join(format!("build-{}.lock", cache::key(folder)));
         Ok(Self { command, turn })

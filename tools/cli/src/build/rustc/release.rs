@@ -2,8 +2,10 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
+use std::thread;
 
 use anyhow::{Result, bail};
 
@@ -42,11 +44,18 @@ impl Standing {
     }
 }
 
+/// The folder where the toolchain of `rustc` is installed.
+pub fn folder_of(rustc: &OsStr) -> Result<PathBuf> {
+    let folder = output_of(Command::new(rustc).arg("--print=sysroot"))?;
+    Ok(folder.trim_end().into())
+}
+
 /// The release of a compiler that is not refused.
 pub struct Release {
     /// Such as `1.96.0`.
     pub name: String,
-    /// Tells it from every other build of that name, whose libraries it would refuse.
+    /// Tells it from every other build of that name, whose libraries it would refuse, and from a
+    /// copy in another folder, whose `core` would have another hash.
     pub id: String,
 }
 
@@ -54,21 +63,25 @@ impl Release {
     /// That of `rustc`, or an error with the cure.
     pub fn of(rustc: &OsStr) -> Result<Self> {
         // Several parts of one command ask, and starting the compiler takes a while.
-        static KNOWN: Mutex<BTreeMap<OsString, String>> = Mutex::new(BTreeMap::new());
+        static KNOWN: Mutex<BTreeMap<OsString, (String, PathBuf)>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        let version = match known.entry(rustc.into()) {
+        let (version, folder) = match known.entry(rustc.into()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(output_of(Command::new(rustc).arg("-V"))?),
+            Entry::Vacant(entry) => entry.insert(thread::scope(|scope| {
+                let folder = scope.spawn(|| folder_of(rustc));
+                let version = output_of(Command::new(rustc).arg("-V"))?;
+                anyhow::Ok((version, folder.join().expect("it does not panic")?))
+            })?),
         };
-        Self::parse(version.trim())
+        Self::parse(version.trim(), folder)
     }
 
-    fn parse(version: &str) -> Result<Self> {
+    fn parse(version: &str, folder: &Path) -> Result<Self> {
         let name = version.split(' ').nth(1).unwrap_or_default().to_owned();
         if Standing::of(&name) == Standing::Refused {
             bail!("this is {version}. {}", cure());
         }
-        let id = format!("{name}-{}", cache::key(version));
+        let id = format!("{name}-{}", cache::key((version, folder)));
         Ok(Self { name, id })
     }
 
@@ -133,18 +146,23 @@ mod tests {
 
     #[test]
     fn two_builds_of_one_name_share_no_library() {
-        let id = |version: &str| Release::parse(version).unwrap().id;
+        let id_in =
+            |version: &str, folder: &str| Release::parse(version, folder.as_ref()).unwrap().id;
+        let id = |version: &str| id_in(version, "/stable");
         let nightly = |commit| id(&format!("rustc 1.97.0-nightly ({commit} 2026-05-19)"));
         assert_ne!(nightly("e50aa6fba"), nightly("0123abcde"));
         let stable = "rustc 1.95.0 (59807616e 2026-04-14)";
         assert_ne!(id(stable), id(&format!("{stable} (Homebrew)")));
+        assert_ne!(id(stable), id_in(stable, "/1.95.0"));
     }
 
     #[test]
     fn only_an_untested_release_is_blamed_for_a_failure() {
         let judged = |version| {
             let failure = anyhow!("cargo failed: Compiling\nerror[E0635]: no feature\nmuch more");
-            let outcome = Release::parse(version).unwrap().judge::<()>(Err(failure));
+            let outcome = Release::parse(version, "/".as_ref())
+                .unwrap()
+                .judge::<()>(Err(failure));
             outcome.unwrap_err().to_string()
         };
         let newer = judged("rustc 1.99.0 (abc 2026-10-01)");

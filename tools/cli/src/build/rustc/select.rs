@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-use super::release::{Release, SUPPORTED};
+use super::release::{Release, SUPPORTED, Standing};
 use super::sysroot;
 use crate::host::process::output_of;
 use crate::sdk;
@@ -76,7 +76,10 @@ fn look(name: Option<&str>) -> Result<(PathBuf, Release), Unfit> {
 }
 
 fn from_rustup(own: &Unfit) -> Result<(PathBuf, Release)> {
-    let lacks_sources = |unfit: &Unfit| unfit.as_ref().is_some_and(|it| it.ends_with(NO_SOURCES));
+    let lacks_sources = |unfit: &Unfit| {
+        let name = unfit.as_ref().and_then(|it| it.strip_suffix(NO_SOURCES));
+        name.is_some_and(|name| Standing::of(name.trim_end()) == Standing::Supported)
+    };
     let mut problem = lacks_sources(own);
     let mut rustup = Command::new("rustup");
     rustup.env("RUSTUP_AUTO_INSTALL", "0");

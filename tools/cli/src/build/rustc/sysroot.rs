@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use landingpad_isa::{Isa, TARGET};
 
-use super::release::Release;
+use super::release::{self, Release};
 use super::{CODEGEN_FLAGS, without_prefix};
 use crate::host::cache;
 use crate::host::process::output_of;
@@ -41,7 +41,7 @@ pub(super) fn has_sources(root: &Path) -> bool {
 
 /// The folder where the toolchain of `rustc` is installed, which must hold the library's sources.
 pub fn toolchain_with_sources(rustc: &OsStr) -> Result<PathBuf> {
-    let root = PathBuf::from(output_of(Command::new(rustc).arg("--print=sysroot"))?.trim_end());
+    let root = release::folder_of(rustc)?;
     ensure!(
         has_sources(&root),
         "rust-src is missing, and `core` must be rebuilt from it to unwind. \

@@ -10,13 +10,14 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::invocation::Invocation;
-use super::release::Release;
+use super::release::{self, Release};
 use super::{
     CODEGEN_FLAGS, LINK_ARGS, doctests, hosted, on_host, prelude, sysroot, without_prefix,
 };
 use crate::build::sanitize::rust as sanitize;
+use crate::host::cache;
 use crate::host::process::{output_of, status_of};
-use crate::link::{self, files, monitor, screen, stack, watchdogs};
+use crate::link::{self, files, parts, stack};
 use crate::sdk::{self, sources};
 
 /// These turn the compiler's harness, which needs `std`, into an empty one, and boot ours.
@@ -74,20 +75,21 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     let mut command = Command::new(&program);
     command.args(&args);
 
+    let chained = args
+        .first()
+        .filter(|arg| Path::new(arg).file_stem() == Some("rustc".as_ref()));
+    let rustc = chained.unwrap_or(&program);
     let invocation = Invocation::new(&args);
     if invocation.has("-vV") {
         sources::restore(".".as_ref())?;
         // Cargo rebuilds everything when this answer changes.
         let mut recipe = sysroot::recipe_id();
         recipe.extend(hosted::is_chosen().then(hosted::recipe_id));
+        recipe += &cache::key(release::folder_of(rustc)?);
         println!("{}landingpad-recipe: {recipe}", output_of(&mut command)?);
         return Ok(0);
     }
     sources::check_package()?;
-    let chained = args
-        .first()
-        .filter(|arg| Path::new(arg).file_stem() == Some("rustc".as_ref()));
-    let rustc = chained.unwrap_or(&program);
     // The last of a repeated flag wins, so ours follow Cargo's and the user's.
     let has_std = has_std(&invocation);
     if has_std {
@@ -131,12 +133,12 @@ pub fn rustc(mut args: impl Iterator<Item = OsString>) -> Result<u8> {
     speak_of_release(&invocation, rustc, status)?;
     if status == 0 && invocation.is_program() {
         invocation.depend_on_variable(stack::VARIABLE)?;
-        invocation.depend_on_variable(monitor::VARIABLE)?;
-        invocation.depend_on_variable(screen::VARIABLE)?;
-        invocation.depend_on_variable(watchdogs::VARIABLE)?;
+        for (part, _) in parts::for_cargo(invocation.is_test()) {
+            invocation.depend_on_variable(part.variable)?;
+        }
         // A test binary is the same on every port.
         if !invocation.is_test() {
-            invocation.depend_on_variable(monitor::PORT_VARIABLE)?;
+            invocation.depend_on_variable(parts::PORT_VARIABLE)?;
             invocation.depend_on_variable(files::VARIABLE)?;
             invocation.depend_on_variable(files::ARCHIVE_VARIABLE)?;
         }
@@ -204,17 +206,11 @@ fn add_link(command: &mut Command, invocation: &Invocation) -> Result<()> {
     let usual = has_std.then(|| stack::Size::parse(hosted::STACK_SIZE));
     let stack = stack::Size::from_env()?.or(usual.transpose()?);
     let stack = stack.map(stack::Size::argument);
-    if monitor::is_wanted_by_cargo(invocation.is_test()) {
-        command.arg(format!("-Clink-arg={}", monitor::ARGUMENT));
+    for (part, is_wanted) in parts::for_cargo(invocation.is_test()) {
+        command.args(is_wanted.then(|| format!("-Clink-arg={}", part.argument())));
     }
     let files = files::for_cargo(invocation.is_test() || env::var_os(doctests::FOLDER).is_some());
     command.args(files.iter().map(|arg| format!("-Clink-arg={arg}")));
-    if screen::is_wanted(false) {
-        command.arg(format!("-Clink-arg={}", screen::ARGUMENT));
-    }
-    if watchdogs::is_wanted(false) {
-        command.arg(format!("-Clink-arg={}", watchdogs::ARGUMENT));
-    }
     // The script comes last, so that it provides only the symbols that no argument defines.
     let own = invocation.isa().tools.link_flags.iter().copied();
     let arguments = stack.iter().map(String::as_str).chain(own).chain(LINK_ARGS);

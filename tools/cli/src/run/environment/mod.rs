@@ -51,7 +51,7 @@ impl Surroundings {
         if has_variables {
             variables = for_test(
                 ours(),
-                starter::variables(),
+                starter::VARIABLES.clone(),
                 &ctest::Settings::read(folders),
             );
         }
@@ -107,7 +107,7 @@ fn ours() -> Variables {
 /// The process must have no other thread.
 #[expect(unsafe_code, reason = "no safe call changes the environment")]
 pub unsafe fn leave_to_the_test() {
-    let (ours, Some(mut original)) = (ours(), starter::variables()) else {
+    let (ours, Some(mut original)) = (ours(), starter::VARIABLES.clone()) else {
         return;
     };
     // What was added may be there for us to find.

@@ -2,13 +2,16 @@
 
 use std::fs;
 use std::os::unix::process::parent_id;
+use std::sync::LazyLock;
 
 use super::Variables;
 
 const STARTERS: [&str; 3] = ["cargo", "cargo-nextest", "ctest"];
 
 /// That of the nearest such ancestor of this process. Only Linux tells it.
-pub fn variables() -> Option<Variables> {
+pub static VARIABLES: LazyLock<Option<Variables>> = LazyLock::new(read);
+
+fn read() -> Option<Variables> {
     let mut process = parent_id();
     loop {
         let status = fs::read(format!("/proc/{process}/stat")).ok()?;

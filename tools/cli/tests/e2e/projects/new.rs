@@ -127,6 +127,20 @@ fn a_toolchain_that_cannot_work_gets_one_message_with_the_cure() {
 }
 
 #[test]
+fn cargo_is_told_to_rebuild_for_a_copy_of_the_toolchain() {
+    let project = Home::new().enter("copies");
+    project.write("rustc", "#!/bin/sh\n[ $1 = -vV ] || echo $FOLDER");
+    let rustc = project.folder.join("rustc");
+    fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
+    let answer = |folder| {
+        let mut command = project.command("landingpad-rustc ./rustc -vV");
+        run(command.env("FOLDER", folder)).exits(0).stdout.clone()
+    };
+    assert_eq!(answer("/stable"), answer("/stable"));
+    assert_ne!(answer("/stable"), answer("/1.95.0"));
+}
+
+#[test]
 fn another_compiler_wrapper_is_named_as_the_trouble() {
     let home = Home::new();
     for line in ["landingpad new wrapped", "landingpad doctor"] {
