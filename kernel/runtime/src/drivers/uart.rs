@@ -49,6 +49,7 @@ impl Uart {
     #[inline(never)]
     pub unsafe fn open(&mut self) {
         self.enable();
+        self.end_stalled_send(|| self.wait_for(Self::is_idle).is_ok());
         self.twin = rp1::header_uart(self.base as u64, Unmapped).unwrap_or(0) as usize;
     }
 

@@ -15,6 +15,7 @@ crate::registers! {
     /// After how many bits of quiet the input interrupts.
     0x294 => RX_STALE_CNT,
     0x600 => M_CMD0,
+    0x604 => M_CMD_CTRL [ABORT 1],
     0x614 => M_IRQ_EN,
     0x618 => M_IRQ_CLEAR,
     0x630 => S_CMD0,
@@ -49,6 +50,11 @@ pub(super) const FAMILY: Family = Family {
 pub(super) fn announce_byte(port: &impl Port) {
     port.at(TX_TRANS_LEN).set(1);
     port.at(M_CMD0).set(START);
+}
+
+/// Ends the command that sends, and drops what it has not sent.
+pub(super) fn abort_send(port: &impl Port) {
+    port.at(M_CMD_CTRL).write(M_CMD_CTRL::ABORT::SET);
 }
 
 /// Takes the next step towards a receiver that runs with one byte in each word. The packing is

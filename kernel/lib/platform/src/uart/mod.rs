@@ -166,6 +166,7 @@ impl UartKind {
         match self {
             Self::Sifive if MAY_BE_RISCV => &sifive::FAMILY,
             Self::Sbi if MAY_BE_RISCV => &sbi::FAMILY,
+            // No Arm machine has those two. The bound keeps a panic out of code that has no console yet.
             _ => &FAMILIES[usize::from(self.number() - 1).min(FAMILIES.len() - 1)],
         }
     }
@@ -257,6 +258,14 @@ pub trait Port: RegisterFile {
             UartKind::Scif | UartKind::RzScif => scif::enable(self),
             UartKind::Sifive if MAY_BE_RISCV => sifive::enable(self),
             _ => {}
+        }
+    }
+
+    /// Ends a send for which the firmware announced more bytes than it gave, behind which ours would
+    /// wait for ever. `drains` waits as long as a full FIFO takes, and says whether the UART became idle.
+    fn end_stalled_send(&self, drains: impl FnOnce() -> bool) {
+        if self.kind() == UartKind::Geni && !drains() {
+            geni::abort_send(self);
         }
     }
 

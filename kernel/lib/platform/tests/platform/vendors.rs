@@ -193,6 +193,10 @@ impl RegisterFile for Model {
                 state.announced = value;
             }
             ((Geni, 0x600), 0x800_0000) => state.is_sending = true,
+            ((Geni, 0x604), 2) => {
+                state.queued.clear();
+                (state.is_sending, state.announced) = (false, 0);
+            }
             ((Geni, 0x284), _) if !state.is_receiving => state.mode = value,
             ((Geni, 0x288), 0) | ((Geni, 0x810), 1..16) | ((Geni, 0x618), _) => {}
             ((Geni, 0x630), 0x800_0000) | ((Uartdm, 0xa8), 1) => state.is_receiving = true,
@@ -219,6 +223,26 @@ fn every_byte_has_left_by_the_time_that_the_uart_is_idle() {
     for uart in Model::all() {
         send_every_byte(&uart, 2 * FIFO, Model::tick);
         assert!(uart.1.take().sent.into_iter().eq(0..=255), "{:?}", uart.0);
+    }
+}
+
+#[test]
+fn a_send_that_a_genis_firmware_has_left_is_finished_or_else_ended() {
+    for missing in [0, 3] {
+        let state = State {
+            is_sending: true,
+            announced: missing,
+            queued: b"boot".to_vec().into(),
+            ..State::default()
+        };
+        let uart = Model(Geni, state.into());
+        uart.end_stalled_send(|| {
+            (0..=FIFO).for_each(|_| uart.tick());
+            uart.is_idle()
+        });
+        send_every_byte(&uart, 2 * FIFO, Model::tick);
+        let expected = b"boot".iter().copied().chain(0..=255);
+        assert!(uart.1.take().sent.into_iter().eq(expected), "{missing}");
     }
 }
 
