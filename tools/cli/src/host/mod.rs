@@ -13,3 +13,4 @@ pub mod signals;
 pub mod size;
 pub mod sniff;
 pub mod status;
+pub mod stopwatch;

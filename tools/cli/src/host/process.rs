@@ -38,10 +38,17 @@ pub fn status_of(command: &mut Command) -> Result<u8> {
 pub fn end_with_us(command: &mut Command) {
     use std::os::unix::process::CommandExt;
 
-    use rustix::process::{Signal, set_parent_process_death_signal};
+    use rustix::io::Errno;
+    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 
-    // SAFETY: The closure makes one system call, and neither allocates nor takes a lock.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+    let us = getpid();
+    let ask = move || {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // No signal comes for a death that has already happened.
+        Ok((getppid() == Some(us)).then_some(()).ok_or(Errno::SRCH)?)
+    };
+    // SAFETY: The closure makes two system calls, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(ask) };
 }
 
 /// Only Linux can do that.

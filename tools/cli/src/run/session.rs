@@ -1,7 +1,7 @@
 //! One run of a program: passes its output and input through, and finds out how it ended.
 
 use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 pub use landingpad_wire::split::Event;
@@ -10,6 +10,7 @@ use landingpad_wire::status::ABORTED;
 
 use crate::host::signals::Deferral;
 use crate::host::status;
+use crate::host::stopwatch::Stopwatch;
 use crate::image::Program;
 use crate::image::symbols::Stream;
 use crate::machine::TICK;
@@ -42,7 +43,7 @@ fn watch(
     tally: &mut Tally<'_>,
 ) -> Result<u8> {
     machine.boot(&program.image, &environment::bootargs(program, bootargs)?)?;
-    let started = Instant::now();
+    let mut started = Stopwatch::start();
     let deferral = Deferral::begin()?;
     let mut screen = Screen::for_one(program);
     let mut feed = Feed::default();

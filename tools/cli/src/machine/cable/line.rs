@@ -9,6 +9,7 @@ use landingpad_wire::loader::Watch;
 use landingpad_wire::monitor::{BREAK_IN, Decoder, Heard, How, MAX_DATA, Message, State};
 
 use super::port::Port;
+use crate::host::stopwatch::Stopwatch;
 use crate::machine::TICK;
 use crate::machine::{Core, Received, Stopped};
 
@@ -288,7 +289,7 @@ impl Link<'_> {
     /// The same of every core, once those that can stop have done so. Cores that `were` running
     /// through the last stop are not waited for.
     pub fn statuses(&mut self, were: &[Status]) -> Result<Vec<Status>> {
-        let (started, mut all) = (Instant::now(), Vec::new());
+        let (mut started, mut all) = (Stopwatch::start(), Vec::new());
         while let Some(status) = self.status(all.len())? {
             let was_running = were
                 .get(all.len())

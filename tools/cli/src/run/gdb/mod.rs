@@ -61,7 +61,7 @@ impl Script {
     /// For our own server on `port`, which tells GDB where the Image is.
     fn for_board(program: &Program, port: u16) -> Result<Self> {
         Self::write(program, |elf, connect| {
-            format!("file {elf}\nset remotetimeout 30\n{connect}{port}\n")
+            format!("file {elf}\n{connect}{port}\n")
         })
     }
 
@@ -74,7 +74,9 @@ impl Script {
         let elf_path = folder.path().join("program.elf");
         fs::write(&elf_path, elf)?;
         let architecture = program.isa().tools.gdb_architecture;
-        let connect = format!("set architecture {architecture}\ntarget remote 127.0.0.1:");
+        let connect = format!(
+            "set architecture {architecture}\nset remotetimeout 30\ntarget remote 127.0.0.1:"
+        );
         let text = text(&shlex::try_quote(&elf_path.to_string_lossy())?, &connect);
         fs::write(folder.path().join("gdb"), text)?;
         Ok(Self(folder))

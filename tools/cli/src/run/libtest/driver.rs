@@ -11,6 +11,7 @@ use landingpad_wire::status::ABORTED;
 use super::catalogue::Test;
 use super::{MORE_TIME, SLOW, Verdict};
 use crate::host::signals::Deferral;
+use crate::host::stopwatch::Stopwatch;
 use crate::image::Program;
 use crate::image::symbols::Stream;
 use crate::machine::TICK;
@@ -276,7 +277,7 @@ impl<'a> Driver<'a> {
     /// Passes output on until something happens.
     fn wait(&mut self, limit: Duration, sink: &mut dyn Sink) -> Result<News> {
         let line = self.line.as_mut().expect("the machine was booted");
-        let started = Instant::now();
+        let mut started = Stopwatch::start();
         let news = loop {
             match line.pieces.pop_front() {
                 Some(Piece::Output(bytes)) => sink.output(&line.symbols.push(&bytes))?,

@@ -80,9 +80,14 @@ static void stack_core_and_clocks(void) {
     pthread_create(&thread, &attributes, work, &core);
     sem_wait(worked);
     pthread_getcpuclockid(thread, &its_clock);
-    long before = milliseconds(its_clock);
-    thrd_sleep(&(struct timespec){0, 200000000}, NULL);
-    printf("has worked %d, and then rested %d, ", before >= 30, milliseconds(its_clock) < before + 150);
+    // On a busy host it may take a while to get to its wait.
+    long before, rested = 0;
+    for (int tries = 0; tries < 100 && !rested; tries++) {
+        before = milliseconds(its_clock);
+        thrd_sleep(&(struct timespec){0, 50000000}, NULL);
+        rested = milliseconds(its_clock) == before;
+    }
+    printf("has worked %d, and then rested %ld, ", before >= 30, rested);
     sem_post(&may_end);
     pthread_join(thread, NULL);
     printf("in all %d, closed %d\n", clock() >= before * 1000, sem_close(worked));

@@ -94,6 +94,7 @@ fn sve_is_on_at_every_level_and_on_every_core_and_an_interrupt_keeps_it() {
     let program = probe("sve", &[]);
     for level in ["", ",virtualization=on"] {
         let machine = Machine::new(&format!("-M virt{level} -cpu max -smp 2"));
+        let machine = machine.option("-icount", "shift=2,sleep=off");
         let ran = machine.boot(&program).until_off();
         assert_eq!(ran.exits(0).stdout, "core 0: 128 bits\ncore 1: 128 bits\n");
     }

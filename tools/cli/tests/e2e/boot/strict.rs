@@ -1,12 +1,11 @@
 //! `--strict`, on the mistakes in `cxx/strict.c`. The runtime's own runs under it are among the others.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use crate::support::emulator::Machine;
 use crate::support::project::Project;
-use crate::support::{image, landingpad, root, run};
+use crate::support::{image, landingpad, root, run, script};
 
 const SOURCE: &str = "tools/cli/tests/cxx/strict.c";
 
@@ -199,9 +198,10 @@ fn a_qemu_that_cannot_load_the_plugin_is_named_by_run_and_by_doctor() {
         ("11.1.0", "is version 11.1.0"),
         ("10.0.0", "has no plugins"),
     ] {
-        let script = format!("#!/bin/sh\n[ $1 = --version ] && echo QEMU version {version}\n");
-        fs::write(&qemu, script).unwrap();
-        fs::set_permissions(&qemu, fs::Permissions::from_mode(0o755)).unwrap();
+        script(
+            &qemu,
+            &format!("[ $1 = --version ] && echo QEMU version {version}"),
+        );
         let [mut boot, mut doctor] = [landingpad(), landingpad()];
         boot.args(["run", "--strict"]).arg(program("virt"));
         let words = ["--strict and `profile` need QEMU 9.2 to 11.0", why];

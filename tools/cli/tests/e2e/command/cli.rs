@@ -49,6 +49,8 @@ fn qemus_complaints_are_passed_on_and_its_routine_warnings_are_not() {
     let mut command = landingpad();
     let image = probe("arguments", &[]);
     command.arg("run").arg(image).args(["--board", "rpi4"]);
+    // Its first use is announced.
+    landingpad_cli::card::firmware::tree("bcm2711-rpi-4-b.dtb").unwrap();
     assert_eq!(run(&mut command).exits(0).stderr, "");
     run(command.args(["--", "-frobnicate"]))
         .exits(125)

@@ -1,9 +1,8 @@
 //! `landingpad doctor`
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{landingpad, run};
+use crate::support::{landingpad, run, script};
 
 #[test]
 fn the_machine_that_runs_the_tests_is_in_order() {
@@ -49,8 +48,7 @@ fn each_wrong_version_and_setting_comes_with_its_cure() {
         ("rustc", "rustc 1.80.0"),
         ("qemu-system-aarch64", "QEMU emulator version 6.1.1"),
     ] {
-        fs::write(path(name), format!("#!/bin/sh\necho '{version}'\n")).unwrap();
-        fs::set_permissions(path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        script(&path(name), &format!("echo '{version}'"));
     }
     let mut doctor = landingpad();
     doctor

@@ -1,6 +1,5 @@
 //! Signals, closed pipes and other commands that get in the way.
 
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
@@ -10,7 +9,7 @@ use landingpad_cli::host::cache;
 use rustix::process::Signal;
 
 use crate::support::job::Job;
-use crate::support::{landingpad, probe, run};
+use crate::support::{landingpad, probe, run, script};
 
 /// What `folder` holds, but for the cache's empty lock files.
 fn litter(folder: &Path) -> Vec<String> {
@@ -22,9 +21,8 @@ fn litter(folder: &Path) -> Vec<String> {
 }
 
 /// The command, with a shell script in the place of `tool`.
-fn with_mock(folder: &Path, tool: &str, script: &str) -> Command {
-    fs::write(folder.join(tool), format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(folder.join(tool), fs::Permissions::from_mode(0o755)).unwrap();
+fn with_mock(folder: &Path, tool: &str, lines: &str) -> Command {
+    script(&folder.join(tool), lines);
     let mut command = landingpad();
     command.env(
         "PATH",

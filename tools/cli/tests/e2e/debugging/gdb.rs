@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use rustix::process::Signal;
 
 use crate::support::cable::{LoaderBoard, Pty, Tap, loader_board, virt};
-use crate::support::job::Job;
+use crate::support::job::{Job, settle};
 use crate::support::{image, landingpad, probe, run};
 
 fn debugged() -> PathBuf {
@@ -67,6 +67,7 @@ fn whole_session(board: &LoaderBoard, when_halted: impl FnOnce()) {
     let gdb = Job::start(&mut gdb);
     // Output has no protection, so noise may spoil one of the two.
     job.until_any(&["caught thrown", "spinning"]);
+    settle();
     gdb.interrupt(Signal::INT).prints(&[
         "Breakpoint 1, add (amount=3)",
         "total = total + doubled",

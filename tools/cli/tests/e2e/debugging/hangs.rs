@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::support::cable::{LoaderBoard, Pty, clean, loader, loader_board};
-use crate::support::job::Job;
+use crate::support::job::{Job, once_there, settle};
 use crate::support::project::Project;
 use crate::support::{Ran, landingpad, probe, run};
 
@@ -37,8 +37,7 @@ fn on(board: &LoaderBoard, how: &str) -> Command {
 pub fn interrupted(command: &mut Command) -> Ran {
     let mut job = Job::start(command.args(["--timeout", "120"]));
     job.until("ready\n");
-    // It has a few instructions to go.
-    thread::sleep(Duration::from_millis(200));
+    settle();
     job.interrupt(Signal::INT)
 }
 
@@ -112,9 +111,11 @@ fn threads_and_the_code_under_a_handler_are_shown() {
 
 #[test]
 fn a_timeout_says_the_same_of_a_release_build_that_has_no_monitor() {
-    let mut command = landingpad();
-    command.arg("run").arg(probe("hangs", &["--release"]));
-    let ran = run(command.args(["--append", "masked", "--timeout", "3"]));
+    let ran = once_there(3, "endless_loop", |timeout| {
+        let mut command = landingpad();
+        command.arg("run").arg(probe("hangs", &["--release"]));
+        run(command.args(["--append", "masked", "--timeout", timeout]))
+    });
     ran.exits(124).complains(&[
         "timed out",
         "core 0, interrupts masked:",

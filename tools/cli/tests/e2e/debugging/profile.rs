@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::support::job::once_there;
 use crate::support::{Ran, image, landingpad, run};
 
 fn program(board: &str) -> PathBuf {
@@ -125,6 +126,8 @@ fn a_program_that_never_ends_is_profiled_until_its_timeout() {
         "void poll_for_ever() { for (;;); }\nint main() { poll_for_ever(); }",
     )
     .unwrap();
-    let ran = profile(&source, &["--timeout", "5"]);
+    let ran = once_there(5, "poll_for_ever\n", |timeout| {
+        profile(&source, &["--timeout", timeout])
+    });
     ran.exits(124).prints(&["poll_for_ever\n", "total"]);
 }

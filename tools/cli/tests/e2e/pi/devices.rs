@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -10,7 +9,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Ran, image, landingpad, root, run};
+use crate::support::{Ran, image, landingpad, picture, root, run, script};
 
 /// Each board, and the address of its GPIO block.
 const BOARDS: [(&str, u64); 2] = [("rpi3", 0x3f20_0000), ("rpi4", 0xfe20_0000)];
@@ -47,7 +46,7 @@ struct Watched {
     stdout: BufReader<ChildStdout>,
     printed: String,
     socket: BufReader<UnixStream>,
-    folder: TempDir,
+    _folder: TempDir,
 }
 
 impl Watched {
@@ -74,7 +73,7 @@ impl Watched {
             child,
             printed: String::new(),
             socket: BufReader::new(socket),
-            folder,
+            _folder: folder,
         }
     }
 
@@ -86,9 +85,15 @@ impl Watched {
         guest
     }
 
+    /// In one write, since QEMU obeys at the last brace, and may then end.
+    fn send(&mut self, message: &Value) {
+        let line = format!("{message}\n");
+        self.socket.get_mut().write_all(line.as_bytes()).unwrap();
+    }
+
     fn execute(&mut self, command: &str, arguments: Value) -> Value {
         let message = json!({"execute": command, "arguments": arguments});
-        writeln!(self.socket.get_mut(), "{message}").unwrap();
+        self.send(&message);
         for line in (&mut self.socket).lines() {
             let reply: Value = serde_json::from_str(&line.unwrap()).unwrap();
             assert!(reply["error"].is_null(), "{message}: {reply}");
@@ -184,7 +189,7 @@ fn thermometer_reads_what_the_sensor_was_set_to() {
             Watched::monitored(example(board, "thermometer"), &["-S", "-device", sensor]);
         let setting = json!({"path": "sensor", "property": "temperature", "value": value});
         guest.execute("qom-set", setting);
-        guest.execute("cont", json!({}));
+        guest.send(&json!({"execute": "cont"}));
         guest.finish().exits(0).prints(&[&format!("{text} °C")]);
 
         run(&mut example(board, "thermometer"))
@@ -198,18 +203,11 @@ fn draw_puts_its_pixels_on_the_screen() {
     for (board, _) in BOARDS {
         let folder = tempfile::tempdir().unwrap();
         let png = folder.path().join("the, scréen.png");
-        let mut command = example(board, "draw");
-        command.arg("--screenshot").arg(&png);
-        let mut guest = Watched::monitored(command, &[]);
-        guest.expect("drew 640 by 360");
-        guest.execute("stop", json!({}));
-        let dump = guest.folder.path().join("screen.ppm");
-        let twin = guest.folder.path().join("screen.png");
-        guest.execute("screendump", json!({"filename": dump}));
-        guest.execute("screendump", json!({"filename": twin, "format": "png"}));
-        let (dump, twin) = (fs::read(dump).unwrap(), fs::read(twin).unwrap());
-        guest.execute("cont", json!({}));
-        let pixels = dump.strip_prefix(b"P6\n640 360\n255\n").unwrap();
+        run(example(board, "draw").arg("--screenshot").arg(&png))
+            .exits(0)
+            .prints(&["drew 640 by 360"]);
+        let (size, pixels) = picture::decode(&png);
+        assert_eq!(size, [640, 360]);
         for (x, y, color) in [
             (0, 0, [255, 0, 0]),
             (320, 11, [0, 255, 0]),
@@ -221,8 +219,6 @@ fn draw_puts_its_pixels_on_the_screen() {
         ] {
             assert_eq!(pixels[3 * (640 * y + x)..][..3], color, "{board}: {x}, {y}");
         }
-        guest.finish().exits(0);
-        assert!(fs::read(png).unwrap() == twin, "{board}");
     }
 }
 
@@ -382,12 +378,11 @@ fn run_opens_a_window_if_its_qemu_has_one() {
     for (kinds, words) in [("sdl", "-display sdl"), ("curses", "qemu-system-gui")] {
         let folder = tempfile::tempdir().unwrap();
         let qemu = folder.path().join("qemu-system-aarch64");
-        let script = format!(
-            "#!/bin/sh\ncase $1 in --version) echo version 10.0.0;; \
+        let lines = format!(
+            "case $1 in --version) echo version 10.0.0;; \
              -display) echo none; echo {kinds};; *) echo \"$*\" >&2;; esac"
         );
-        fs::write(&qemu, script).unwrap();
-        fs::set_permissions(qemu, fs::Permissions::from_mode(0o755)).unwrap();
+        script(&qemu, &lines);
         let mut command = example("rpi3", "draw");
         command.env_remove("LANDINGPAD_STRICT");
         run(command.arg("--screen").env("PATH", folder.path())).complains(&[words]);

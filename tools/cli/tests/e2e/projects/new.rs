@@ -1,14 +1,13 @@
 //! `landingpad new`, and what becomes of settings that would break its crate.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use rustix::process::Signal;
 
 use crate::support::job::Job;
 use crate::support::project::{Home, Project};
-use crate::support::{Ran, run};
+use crate::support::{Ran, run, script};
 
 #[test]
 fn a_folder_in_use_is_left_alone() {
@@ -86,13 +85,12 @@ fn flags_that_forbid_unwinding_do_not_stop_it() {
 /// `cargo run`, with a compiler that answers `question` with `answer`, and with nothing cached.
 fn with_compiler(project: &Project, question: &str, answer: &str) -> Ran {
     let real = run(Command::new("rustc").arg("--print=sysroot")).stdout;
-    let script = format!(
-        "#!/bin/sh\n[ \"$*\" = '{question}' ] && echo '{answer}' || exec '{}/bin/rustc' \"$@\"\n",
+    let lines = format!(
+        "[ \"$*\" = '{question}' ] && echo '{answer}' || exec '{}/bin/rustc' \"$@\"",
         real.trim()
     );
-    project.write("mock/rustc", &script);
     let rustc = project.folder.join("mock/rustc");
-    fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
+    script(&rustc, &lines);
     run(project
         .command("cargo run")
         .env("RUSTC", rustc)
@@ -129,9 +127,10 @@ fn a_toolchain_that_cannot_work_gets_one_message_with_the_cure() {
 #[test]
 fn cargo_is_told_to_rebuild_for_a_copy_of_the_toolchain() {
     let project = Home::new().enter("copies");
-    project.write("rustc", "#!/bin/sh\n[ $1 = -vV ] || echo $FOLDER");
-    let rustc = project.folder.join("rustc");
-    fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
+    script(
+        &project.folder.join("rustc"),
+        "[ $1 = -vV ] || echo $FOLDER",
+    );
     let answer = |folder| {
         let mut command = project.command("landingpad-rustc ./rustc -vV");
         run(command.env("FOLDER", folder)).exits(0).stdout.clone()

@@ -144,7 +144,8 @@ fn init_and_upgrade_keep_a_files_mode_and_outlive_their_reader() {
 #[test]
 fn a_crate_that_names_another_runtime_is_told_to_upgrade() {
     let project = Project::new("other");
-    let step = |line| run(&mut project.command(line));
+    // Cargo remembers the refusal in its target folder, where another test's could write it back.
+    let step = |line| run(project.command(line).env_remove("CARGO_TARGET_DIR"));
     project.edit("Cargo.toml", VERSION, "9.0.0");
     for (line, status) in [
         ("cargo tree", 101),

@@ -73,7 +73,8 @@ fn boot(name: &str) -> Command {
 
 #[test]
 fn its_selftest_passes_with_the_cxx_group() {
-    run(&mut boot("selftest"))
+    // On a busy host, the interrupts of its fastest timers would outlast their period.
+    run(boot("selftest").args(["--", "-icount", "shift=2,sleep=off"]))
         .passes_but_for(2)
         .prints(&["test cxx::"]);
 }

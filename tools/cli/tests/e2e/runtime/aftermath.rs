@@ -35,8 +35,9 @@ fn start(machine: Machine, how: &str) -> Running {
 
 /// Asserts that a second core of `machine` still runs some time after the exit.
 pub fn outlives(machine: Machine, how: &str) {
-    let ran = start(machine, how).until(|ran| ran.stdout.contains("still on"));
-    ran.exits(101);
+    let mut running = start(machine, how);
+    running.until(|ran| ran.status.is_some()).exits(101);
+    (running.answer("", "\n")).until(|ran| ran.stdout.contains("still on"));
 }
 
 #[test]

@@ -48,16 +48,24 @@ fn threads_keep_their_limits_on_riscv() {
 
 #[test]
 fn a_pool_uses_every_core_and_no_waiter_starves() {
-    for (name, cores) in [
-        ("thread_placement", &["2", "4"][..]),
-        ("mutex_starvation", &["1", "2"]),
+    for (name, cores, clock) in [
+        ("thread_placement", ["2", "4"], &[][..]),
+        (
+            "mutex_starvation",
+            ["1", "2"],
+            &["-icount", "shift=4,sleep=off"],
+        ),
     ] {
         let program = image(name, &[&format!("tools/cli/tests/faults/{name}.cpp")]);
         for cores in cores {
             let mut command = landingpad();
-            run(command.arg("run").arg(&program).args(["--", "-smp", cores]))
-                .exits(0)
-                .prints(&["\nok"]);
+            run(command
+                .arg("run")
+                .arg(&program)
+                .args(["--", "-smp", cores])
+                .args(clock))
+            .exits(0)
+            .prints(&["\nok"]);
         }
     }
 }

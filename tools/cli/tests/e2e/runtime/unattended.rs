@@ -82,7 +82,7 @@ fn a_storm_of_timers_stops_the_one_that_is_most_to_blame() {
 
 #[test]
 fn a_storm_behind_a_chained_controller_costs_only_its_own_line() {
-    for ran in cases("hangs", "chained-storm", "-smp 1") {
+    for ran in cases("hangs", "chained-storm", "-smp 1 -icount shift=9,sleep=off") {
         ran.exits(0).prints(&[
             "interrupt storm: line 3 of `cpus` on core 0 is switched off",
             "the controller is on: true, its other line is on: true",

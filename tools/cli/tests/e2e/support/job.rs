@@ -21,6 +21,22 @@ pub fn eventually<T>(mut poll: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
+/// Lets a guest go the few instructions from its last words to its loop. The pause is in steps, so
+/// that a stall of the whole host uses up only one of them.
+pub fn settle() {
+    (0..30).for_each(|_| thread::sleep(Duration::from_millis(10)));
+}
+
+/// Runs `attempt` with `seconds` as its timeout, and once more with ten times as many if the guest
+/// had not got as far as to show `words`.
+pub fn once_there(seconds: u32, words: &str, attempt: impl Fn(&str) -> Ran) -> Ran {
+    let ran = attempt(&seconds.to_string());
+    match ran.stdout.contains(words) || ran.stderr.contains(words) {
+        true => ran,
+        false => attempt(&(10 * seconds).to_string()),
+    }
+}
+
 /// It is killed when this is dropped.
 pub struct Job {
     child: Child,
@@ -76,8 +92,10 @@ impl Job {
     }
 
     /// Sends `signal`, and returns all that it has written by its end.
-    pub fn interrupt(self, signal: Signal) -> Ran {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    pub fn interrupt(mut self, signal: Signal) -> Ran {
+        if !self.has_ended() {
+            kill_process(Pid::from_child(&self.child), signal).unwrap();
+        }
         self.finish()
     }
 

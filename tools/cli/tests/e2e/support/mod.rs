@@ -32,6 +32,13 @@ pub fn landingpad() -> Command {
     command
 }
 
+/// Makes `path` a shell script. A child writes it, since a file that we held open while another test
+/// started a process could not be run until that had closed it too.
+pub fn script(path: &Path, lines: &str) {
+    let write = r#"mkdir -p "${0%/*}" && printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+    run(Command::new("sh").args(["-c", write]).arg(path).arg(lines)).exits(0);
+}
+
 /// How a command ended.
 #[derive(Debug)]
 pub struct Ran {

@@ -26,43 +26,10 @@ impl Picture {
         Self { size, is_white }
     }
 
-    /// Reads a PNG file as QEMU writes it: 8 bits for each of red, green and blue, and not interlaced.
+    /// Reads a PNG file.
     pub fn read(path: &Path) -> Self {
-        let file = fs::read(path).unwrap();
-        let word = |at: usize| u32::from_be_bytes(file[at..at + 4].try_into().unwrap()) as usize;
-        assert_eq!(file[24..29], [8, 2, 0, 0, 0]);
-        let (size, mut at, mut packed) = ([word(16), word(20)], 8, Vec::new());
-        while at < file.len() {
-            if file[at + 4..at + 8] == *b"IDAT" {
-                packed.extend(&file[at + 8..][..word(at)]);
-            }
-            at += word(at) + 12;
-        }
-        let filtered = miniz_oxide::inflate::decompress_to_vec_zlib(&packed).unwrap();
-        // The filters take zeros to lie above the first row, and to the left of each.
-        let pitch = 3 * size[0] + 3;
-        let mut bytes = vec![0u8; pitch];
-        for row in filtered.chunks(pitch - 2) {
-            bytes.extend([0; 3]);
-            if row[0] == 0 {
-                bytes.extend(&row[1..]);
-                continue;
-            }
-            for &byte in &row[1..] {
-                let here = bytes.len();
-                let (left, up) = (bytes[here - 3] as i32, bytes[here - pitch] as i32);
-                let corner = bytes[here - pitch - 3] as i32;
-                let distance = |from: &i32| (left + up - corner - from).abs();
-                bytes.push(byte.wrapping_add(match row[0] {
-                    1 => left,
-                    2 => up,
-                    3 => (left + up) / 2,
-                    _ if left == up && up == corner => up,
-                    _ => [left, up, corner].into_iter().min_by_key(distance).unwrap(),
-                } as u8));
-            }
-        }
-        Self::of(&bytes[pitch + 3..], size, pitch, 3)
+        let (size, pixels) = decode(path);
+        Self::of(&pixels, size, 3 * size[0], 3)
     }
 
     /// The lines that it shows, with a `¿` for the replacement character. It must show nothing else.
@@ -101,4 +68,45 @@ impl Picture {
         assert_eq!([count(Some(true)), count(None)], [lit, 0], "{text}");
         text.trim_end().into()
     }
+}
+
+/// The size and the pixels of a PNG file as QEMU writes it: not interlaced, and with 8 bits for each
+/// of red, green and blue.
+pub fn decode(path: &Path) -> ([usize; 2], Vec<u8>) {
+    let file = fs::read(path).unwrap();
+    let word = |at: usize| u32::from_be_bytes(file[at..at + 4].try_into().unwrap()) as usize;
+    assert_eq!(file[24..29], [8, 2, 0, 0, 0]);
+    let (size, mut at, mut packed) = ([word(16), word(20)], 8, Vec::new());
+    while at < file.len() {
+        if file[at + 4..at + 8] == *b"IDAT" {
+            packed.extend(&file[at + 8..][..word(at)]);
+        }
+        at += word(at) + 12;
+    }
+    let filtered = miniz_oxide::inflate::decompress_to_vec_zlib(&packed).unwrap();
+    // The filters take zeros to lie above the first row, and to the left of each.
+    let pitch = 3 * size[0] + 3;
+    let mut bytes = vec![0u8; pitch];
+    for row in filtered.chunks(pitch - 2) {
+        bytes.extend([0; 3]);
+        if row[0] == 0 {
+            bytes.extend(&row[1..]);
+            continue;
+        }
+        for &byte in &row[1..] {
+            let here = bytes.len();
+            let (left, up) = (bytes[here - 3] as i32, bytes[here - pitch] as i32);
+            let corner = bytes[here - pitch - 3] as i32;
+            let distance = |from: &i32| (left + up - corner - from).abs();
+            bytes.push(byte.wrapping_add(match row[0] {
+                1 => left,
+                2 => up,
+                3 => (left + up) / 2,
+                _ if left == up && up == corner => up,
+                _ => [left, up, corner].into_iter().min_by_key(distance).unwrap(),
+            } as u8));
+        }
+    }
+    let rows = bytes.chunks(pitch).skip(1).map(|row| &row[3..]);
+    (size, Vec::from_iter(rows).concat())
 }

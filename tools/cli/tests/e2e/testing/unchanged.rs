@@ -1,7 +1,7 @@
 //! `landingpad test`, on a library that knows nothing of Landing Pad.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::UNIX_EPOCH;
@@ -9,8 +9,9 @@ use std::time::UNIX_EPOCH;
 use walkdir::WalkDir;
 
 use crate::support::cable::loader_board;
+use crate::support::job::once_there;
 use crate::support::project::{Home, Project};
-use crate::support::{Ran, root, run};
+use crate::support::{Ran, root, run, script};
 
 /// A copy of `rust/library`.
 fn library() -> Project {
@@ -171,11 +172,6 @@ fn assert_each_verdict(ran: &Ran) {
         "---- e_stack_overflow",
         "stack overflow",
         "verdicts::e_stack_overflow::deep",
-        "---- f_endless",
-        "timed out after 3 s",
-        "--timeout",
-        "said before the loop",
-        "more with the same stack",
         "---- g_error",
         "returned on purpose",
         "---- h_early_exit",
@@ -183,7 +179,7 @@ fn assert_each_verdict(ran: &Ran) {
         "---- k_deadlock",
         "deadlock",
         "more with the same stack",
-        "FAILED. 2 passed; 8 failed; 1 ignored",
+        "FAILED. 2 passed; 7 failed; 1 ignored",
     ]);
     assert!(!ran.stdout.contains("said by the first") && !ran.stdout.contains("run_test"));
 }
@@ -191,13 +187,22 @@ fn assert_each_verdict(ran: &Ran) {
 #[test]
 fn each_way_to_fail_fails_just_its_test() {
     let project = library();
-    let step = |more: &str| {
-        run(test(&project, "--test verdicts --timeout 3").args(more.split_whitespace()))
-    };
-    assert_each_verdict(&step(""));
-    step("--nextest --no-fail-fast")
+    let step = |more: &str| run(test(&project, "--test verdicts").args(more.split_whitespace()));
+    assert_each_verdict(&step("-- --skip f_endless"));
+    step("--nextest --no-fail-fast -- --skip f_endless")
         .exits(100)
-        .complains(&["10 tests run: 2 passed, 8 failed, 1 skipped"]);
+        .complains(&["9 tests run: 2 passed, 7 failed, 2 skipped"]);
+    let endless = |timeout: &str| step(&format!("--timeout {timeout} -- f_endless g_error"));
+    once_there(2, "said before the loop", endless)
+        .exits(101)
+        .prints(&[
+            "---- f_endless",
+            "timed out after 2",
+            "--timeout",
+            "said before the loop",
+            "more with the same stack",
+            "returned on purpose",
+        ]);
 
     step("-- _pass g_error --shuffle-seed 3 --report-time")
         .exits(101)
@@ -224,17 +229,19 @@ fn each_way_to_fail_fails_just_its_test() {
 
     project.write("input", "é\n");
     let input = fs::File::open(project.folder.join("input")).unwrap();
-    run(test(
-        &project,
-        "--test verdicts --timeout 9 j_last -- --show-output",
-    )
-    .stdin(input))
-    .exits(0)
-    .prints(&[r#"the input is "é\n""#]);
+    run(test(&project, "--test verdicts j_last -- --show-output").stdin(input))
+        .exits(0)
+        .prints(&[r#"the input is "é\n""#]);
 
     let board = loader_board("virt");
-    let mut command = test(&project, "--test verdicts --timeout 3 --port");
-    run(command.arg(board.port()).args(["--", "_pass", "f_endless"]))
+    let over_the_cable = |timeout: &str| {
+        let mut command = test(
+            &project,
+            &format!("--test verdicts --timeout {timeout} --port"),
+        );
+        run(command.arg(board.port()).args(["--", "_pass", "f_endless"]))
+    };
+    once_there(3, "2 passed", over_the_cable)
         .exits(101)
         .prints(&[
             "a_pass ... ok",
@@ -296,10 +303,8 @@ fn a_newer_release_is_tried_and_its_failure_names_those_that_work() {
     let rustc = "[ $1 = -V ] && echo 'rustc 1.999.0 (abc 2140-01-01)' || echo \"${0%/bin/*}\"";
     let cargo =
         format!("[ $1 = metadata ] && exec '{real}' \"$@\"; echo 'error: gone' >&2; exit 1");
-    for (name, script) in [("bin/rustc", rustc), ("bin/cargo", &cargo)] {
-        project.write(&format!("mock/{name}"), &format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(mock.join(name), fs::Permissions::from_mode(0o755)).unwrap();
-    }
+    script(&mock.join("bin/rustc"), rustc);
+    script(&mock.join("bin/cargo"), &cargo);
     let ran = run(test(&project, "--lib").env("RUSTC", mock.join("bin/rustc")));
     ran.exits(125).complains(&[
         "Rust 1.999.0 cannot build the runtime",
@@ -325,9 +330,8 @@ fn our_toolchain_is_selected_or_the_command_for_it_is_given() {
         .complains(&["using Rust 1.95.0", "selected here"])
         .prints(&["1 passed"]);
 
-    project.write("mock/rustc", "#!/bin/sh\nexit 1\n");
     let mock = project.folder.join("mock");
-    fs::set_permissions(mock.join("rustc"), fs::Permissions::from_mode(0o755)).unwrap();
+    script(&mock.join("rustc"), "exit 1");
     let mut command = Command::new(env!("CARGO_BIN_EXE_landingpad"));
     run(command
         .arg("test")
