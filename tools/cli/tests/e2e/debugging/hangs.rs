@@ -12,7 +12,7 @@ use rustix::process::Signal;
 use crate::support::cable::{LoaderBoard, Pty, clean, loader, loader_board};
 use crate::support::job::{Job, once_there, settle};
 use crate::support::project::Project;
-use crate::support::{Ran, landingpad, probe, run};
+use crate::support::{Ran, landingpad, probe, run, with_monitor_on};
 
 const BOARDS: [&str; 3] = ["virt", "rpi3", "rpi4"];
 
@@ -267,10 +267,7 @@ fn a_program_whose_allocator_is_set_up_in_main_runs_over_the_cable() {
 #[test]
 fn the_monitor_arms_and_feeds_the_watchdog_of_a_real_pi() {
     // QEMU's watchdog has no counter, so RAM stands in for the block, and the program looks at it.
-    let program = crate::support::image("watched", &["tools/cli/tests/cxx/watched.c", "--monitor"]);
-    let mut bytes = fs::read(program).unwrap();
-    let switch = landingpad_cli::link::monitor::switch(&bytes).unwrap();
-    bytes[switch] = landingpad_wire::monitor::mode::ON;
+    let bytes = with_monitor_on("watched", "tools/cli/tests/cxx/watched.c");
     let switched_on = tempfile::NamedTempFile::new().unwrap();
     fs::write(&switched_on, bytes).unwrap();
     let block = "/ { pm { compatible = \"brcm,bcm2712-pm\"; reg = <0 0x47000000 0 0x308>; }; };";

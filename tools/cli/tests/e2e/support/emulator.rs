@@ -63,10 +63,14 @@ impl Machine {
         } else {
             "bcm2711-rpi-4-b.dtb"
         };
-        let mut machine = Self::new(&format!("-M raspi{model}b")).port(Some(1));
-        machine.tree =
-            Some(machine.write("tree.dtb", fs::read(firmware::tree(tree).unwrap()).unwrap()));
-        machine
+        let machine = Self::new(&format!("-M raspi{model}b")).port(Some(1));
+        machine.with_tree(&firmware::tree(tree).unwrap())
+    }
+
+    /// Gives it a copy of the tree at `path`.
+    pub fn with_tree(self, path: &Path) -> Self {
+        let tree = Some(self.write("tree.dtb", fs::read(path).unwrap()));
+        Self { tree, ..self }
     }
 
     /// Listens to another serial port, or to none.

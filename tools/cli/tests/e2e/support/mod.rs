@@ -137,6 +137,14 @@ pub fn probe(name: &str, flags: &[&str]) -> PathBuf {
     image(&format!("probe-{name}{}", flags.concat()), &args)
 }
 
+/// The Image of `source` with its monitor switched on, as the host sends it over a cable.
+pub fn with_monitor_on(name: &str, source: &str) -> Vec<u8> {
+    let mut bytes = std::fs::read(image(name, &[source, "--monitor"])).unwrap();
+    let switch = landingpad_cli::link::monitor::switch(&bytes).unwrap();
+    bytes[switch] = landingpad_wire::monitor::mode::ON;
+    bytes
+}
+
 /// How many of the self-tests need a second core.
 pub const NEED_CORES: usize = 21;
 
