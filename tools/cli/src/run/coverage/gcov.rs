@@ -135,17 +135,17 @@ fn of_clang(llvm_cov: &mut Command, scratch: &Path, notes: &Path) -> Result<Vec<
     output_of(llvm_cov.args(["gcov", "--intermediate-format", "a.gcda"]))?;
     let text = fs::read(scratch.join("a.gcda.gcov")).context("llvm-cov has written nothing")?;
     let mut sources = parse_intermediate(&String::from_utf8_lossy(&text));
-    // Clang does not note the folder that it ran in.
-    let mut folders: Vec<PathBuf> = notes.ancestors().skip(1).map(Into::into).collect();
-    if Scratch::holds(notes) {
-        folders.clear();
-    }
-    folders.extend(env::current_dir());
     for source in &mut sources {
-        let mut paths = folders.iter().map(|folder| folder.join(&source.file));
-        source.file = paths.find(|path| path.is_file()).unwrap_or_default();
+        source.file = find_source(&source.file, notes).unwrap_or_default();
     }
     Ok(sources)
+}
+
+/// Clang does not note the folder that it ran in. That is above its `notes`, or else is ours.
+fn find_source(name: &Path, notes: &Path) -> Option<PathBuf> {
+    let above = notes.ancestors().skip(1).filter(|_| !Scratch::holds(notes));
+    let folders = above.map(PathBuf::from).chain(env::current_dir());
+    folders.map(|it| it.join(name)).find(|path| path.is_file())
 }
 
 fn parse_intermediate(text: &str) -> Vec<Source> {
@@ -175,4 +175,27 @@ fn parse_intermediate(text: &str) -> Vec<Source> {
     };
     text.lines().for_each(|line| _ = take(line));
     sources
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_is_looked_for_above_a_build_folder_but_not_above_a_scratch_folder() {
+        let (above, name) = (tempfile::tempdir().unwrap(), Path::new("Cargo.toml"));
+        let (theirs, scratch) = (
+            above.path().join(name),
+            Scratch::inside(above.path()).unwrap(),
+        );
+        fs::write(&theirs, "").unwrap();
+        assert_eq!(
+            find_source(name, &above.path().join("build/a.gcno")),
+            Some(theirs)
+        );
+        assert_eq!(
+            find_source(name, &scratch.path().join("a.gcno")),
+            std::path::absolute(name).ok()
+        );
+    }
 }
