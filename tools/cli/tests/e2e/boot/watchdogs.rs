@@ -51,7 +51,7 @@ fn the_loader_feeds_it_while_it_waits() {
 
 #[test]
 fn the_monitor_feeds_it_under_a_program_that_sleeps() {
-    let image = with_monitor_on("watchdog", "tools/cli/tests/cxx/watchdog.cpp");
+    let image = with_monitor_on("monitored-sleeper", "tools/cli/tests/cxx/watchdog.cpp");
     let ran = after_u_boot(&image, "").until_exit();
     ran.exits(0).prints(&["6\n12\n18\n24\n"]);
 }

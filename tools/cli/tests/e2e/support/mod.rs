@@ -116,13 +116,12 @@ pub fn assert_in_order(text: &str, parts: &[&str]) {
 
 /// Writes `name` in the folder that tests may keep files in, with `landingpad build ARGS`, once.
 pub fn image(name: &str, args: &[&str]) -> PathBuf {
-    static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<PathBuf>>>> = Mutex::new(BTreeMap::new());
-    let once = BUILT
-        .lock()
-        .unwrap()
-        .entry(name.into())
-        .or_default()
-        .clone();
+    type Build = Arc<(String, OnceLock<PathBuf>)>;
+    static BUILT: Mutex<BTreeMap<String, Build>> = Mutex::new(BTreeMap::new());
+    let new = Arc::new((args.join(" "), OnceLock::new()));
+    let build = (BUILT.lock().unwrap().entry(name.into()).or_insert(new)).clone();
+    let (first_args, once) = &*build;
+    assert_eq!(*first_args, args.join(" "), "two programs are named {name}");
     once.get_or_init(|| {
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         run(landingpad().arg("build").args(args).arg("-o").arg(&path)).exits(0);
