@@ -37,9 +37,10 @@ pub fn granules(range: &Range<usize>) -> Range<usize> {
 pub fn first_poisoned(shadow: &[u8], range: &Range<usize>) -> Option<usize> {
     let (words, _) = shadow.as_chunks::<8>();
     let clear = 8 * words.iter().take_while(|it| **it == [0; 8]).count();
-    let index = clear + shadow[clear..].iter().position(|&byte| byte != 0)?;
-    let allowed = (shadow[index] as i8).max(0) as usize;
-    let first = (range.start / GRANULE + index) * GRANULE + allowed;
+    // Each byte is read once, since a handler that throws may clear a stack's at any time.
+    let mut rest = shadow[clear..].iter().copied().zip(clear..);
+    let (byte, index) = rest.find(|&(byte, _)| byte != 0)?;
+    let first = (range.start / GRANULE + index) * GRANULE + allowed(byte);
     Some(first.max(range.start)).filter(|first| range.contains(first))
 }
 

@@ -1,7 +1,8 @@
 // Makes the mistake that its argument names, on the line that has that name in its comment.
-// `rightly` makes none, and does what could be taken for one.
+// `rightly` and `interrupted` make none, and do what could be taken for one.
 
 #include <alloca.h>
+#include <landingpad.h>
 #include <pthread.h>
 
 #include <csetjmp>
@@ -138,9 +139,29 @@ static int rightly() {
     return dynamic_cast<Square *>(shape)->side + static_cast<Square *>(hide<Named *>(&square))->side - 4;
 }
 
+static volatile int ticks;
+
+APART static void fill_odd_variable() {
+    char odd[12];
+    std::memcpy(hide(odd), table, hide(sizeof odd));
+}
+
+// A handler that leaves its frames clears the poison of those below it, in the midst of their checks.
+static int interrupted() {
+    auto leave = [](void *) {
+        if (!setjmp(place)) jump();
+        ticks = ticks + 1;
+    };
+    landingpad_timer *timer = landingpad_timer_every(20011, leave, nullptr, nullptr);
+    while (timer && ticks < 1000) fill_odd_variable();
+    landingpad_timer_cancel(timer);
+    return !timer;
+}
+
 int main(int, char **arguments) {
     how = arguments[1];
     misuse_memory();
     misbehave();
+    if (is("interrupted")) return interrupted();
     return is("rightly") ? rightly() : 3;
 }

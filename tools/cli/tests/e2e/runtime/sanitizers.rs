@@ -98,6 +98,13 @@ fn gcc_reports_each_mistake_at_its_line_and_nothing_else() {
     // A Pi's RAM starts at 0, and the shadow's tables follow silicon's rules.
     boot(&image, "rightly", &["--board=rpi3"]).exits(0);
     boot(&image, "rightly", &["--strict"]).exits(0);
+    // With emulated time, an interrupt can come between any two instructions.
+    boot(
+        &image,
+        "interrupted",
+        &["--", "-icount", "shift=0,sleep=off"],
+    )
+    .exits(0);
 }
 
 #[test]
