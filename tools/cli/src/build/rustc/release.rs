@@ -5,7 +5,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 
 use anyhow::{Result, bail};
 
@@ -46,8 +45,13 @@ impl Standing {
 
 /// The folder where the toolchain of `rustc` is installed.
 pub fn folder_of(rustc: &OsStr) -> Result<PathBuf> {
-    let folder = output_of(Command::new(rustc).arg("--print=sysroot"))?;
-    Ok(folder.trim_end().into())
+    // Cargo mostly names the compiler in that folder, and asking would slow down each edit.
+    let above = Path::new(rustc).ancestors().nth(2);
+    let folder = match above.filter(|it| it.is_absolute() && it.join("lib/rustlib").is_dir()) {
+        Some(folder) => folder.into(),
+        None => PathBuf::from(output_of(Command::new(rustc).arg("--print=sysroot"))?.trim_end()),
+    };
+    Ok(folder.canonicalize().unwrap_or(folder))
 }
 
 /// The release of a compiler that is not refused.
@@ -67,11 +71,10 @@ impl Release {
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let (version, folder) = match known.entry(rustc.into()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(thread::scope(|scope| {
-                let folder = scope.spawn(|| folder_of(rustc));
+            Entry::Vacant(entry) => {
                 let version = output_of(Command::new(rustc).arg("-V"))?;
-                anyhow::Ok((version, folder.join().expect("it does not panic")?))
-            })?),
+                entry.insert((version, folder_of(rustc)?))
+            }
         };
         Self::parse(version.trim(), folder)
     }
