@@ -113,7 +113,10 @@ pub fn report(access: Access, start: usize, len: usize) -> ! {
 fn variable_near(address: usize) -> Option<(usize, frame::Variable<'static>)> {
     let is_start = |at: &usize| shadow::get(*at) == FRAME_START;
     let below = (0..=address / GRANULE).rev().map(|it| it * GRANULE);
+    // A throw may have cleared the frame's start, and there may be no shadow below the stack.
+    let stack = runtime::landingpad_stack_top(address);
     let start = below
+        .take_while(|&at| runtime::landingpad_stack_top(at) == stack)
         .skip_while(|at| !is_start(at))
         .take_while(is_start)
         .last()?;

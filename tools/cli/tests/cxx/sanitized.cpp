@@ -45,6 +45,21 @@ APART static void *on_the_stack(void *) {
     return nullptr;
 }
 
+// A throw clears the mark at the start of this frame, by which a report finds the variable.
+static void *after_a_throw(void *) {
+    char *gone = nullptr;
+    try {
+        throw 1;
+    } catch (int) {
+    }
+    {
+        char inner[4] = {};
+        gone = hide(inner);
+    }
+    hide(*gone); // thrown
+    return nullptr;
+}
+
 APART static void misuse_memory() {
     char *block = maker(13), *gone = nullptr;
     pthread_t thread;
@@ -53,6 +68,7 @@ APART static void misuse_memory() {
     if (is("static")) hide(hide(table)[10]); // static
     if (is("stack")) on_the_stack(nullptr);
     if (is("thread") && !pthread_create(&thread, nullptr, on_the_stack, nullptr)) pthread_join(thread, nullptr);
+    if (is("thrown") && !pthread_create(&thread, nullptr, after_a_throw, nullptr)) pthread_join(thread, nullptr);
     if (is("alloca")) hide(static_cast<char *>(alloca(hide(5))))[5] = 1; // alloca
     if (is("memcpy")) std::memcpy(block, table, hide(14)); // memcpy
     if (is("strcpy")) std::strcpy(block, hide("thirteen long")); // strcpy

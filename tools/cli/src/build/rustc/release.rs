@@ -46,7 +46,9 @@ impl Standing {
 /// The folder where the toolchain of `rustc` is installed.
 pub fn folder_of(rustc: &OsStr) -> Result<PathBuf> {
     // Cargo mostly names the compiler in that folder, and asking would slow down each edit.
-    let above = Path::new(rustc).ancestors().nth(2);
+    // A link may lead to rustup, wherever it lies.
+    let rustc = Path::new(rustc);
+    let above = rustc.ancestors().nth(2).filter(|_| !rustc.is_symlink());
     let folder = match above.filter(|it| it.is_absolute() && it.join("lib/rustlib").is_dir()) {
         Some(folder) => folder.into(),
         None => PathBuf::from(output_of(Command::new(rustc).arg("--print=sysroot"))?.trim_end()),

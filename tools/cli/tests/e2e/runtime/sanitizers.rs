@@ -37,11 +37,12 @@ const UNDEFINED: [Mistake; 5] = [
 ];
 
 #[rustfmt::skip]
-const FURTHER: [Mistake; 9] = [
+const FURTHER: [Mistake; 10] = [
     ("before", &["heap-buffer-overflow: a read of 1 byte", "byte -1 of the block of 13 bytes"]),
     ("thread", &["in thread 1: ", "stack-buffer-overflow", "byte 40 of the variable `local`"]),
     ("alloca", &["dynamic-stack-buffer-overflow: a write of 1 byte"]),
     ("scope", &["stack-use-after-scope", "byte 0 of the variable `inner`"]),
+    ("thrown", &["stack-use-after-scope: a read of 1 byte"]),
     ("memcpy", &["heap-buffer-overflow: a write of 14 bytes", "byte 13 of"]),
     ("strcpy", &["heap-buffer-overflow: a write of 14 bytes", "byte 13 of"]),
     ("strtod", &["heap-use-after-free: a read of", FREED, "dropper"]),
