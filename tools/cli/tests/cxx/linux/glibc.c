@@ -229,7 +229,7 @@ static void *receive(void *unused) {
     alarm(100);
     unsigned had = alarm(1);
     int result = nanosleep(&left, &left);
-    printf("the alarm had most of its time left %d\n", had > 80 && had <= 100);
+    printf("the alarm had %u s\n", had);
     printf("the sleep gives %d after signal %d, with time left %d\n", result, received, left.tv_sec > 3000 && left.tv_sec < 3600);
     return unused;
 }

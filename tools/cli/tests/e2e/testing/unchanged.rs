@@ -192,6 +192,9 @@ fn each_way_to_fail_fails_just_its_test() {
     step("--nextest --no-fail-fast -- --skip f_endless")
         .exits(100)
         .complains(&["9 tests run: 2 passed, 7 failed, 2 skipped"]);
+    step("--nextest --timeout 1 f_endless")
+        .exits(100)
+        .complains(&["1 test run: 0 passed, 1 failed"]);
     let endless = |timeout: &str| step(&format!("--timeout {timeout} -- f_endless g_error"));
     once_there(2, "said before the loop", endless)
         .exits(101)
