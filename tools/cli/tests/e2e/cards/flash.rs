@@ -8,14 +8,13 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
-use std::process::Command;
 
 use landingpad_card::Contents;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::release::released;
-use crate::support::{Ran, landingpad, run};
+use crate::support::{Ran, landingpad, run, script};
 
 const OLD_DATA: &[u8] = b"holiday photos";
 
@@ -42,15 +41,9 @@ impl Computer {
             fs::write(computer.path(name), OLD_DATA).unwrap();
         }
         // Each call prints the next line of `listings`.
-        let script = "#!/bin/sh\n{ read -r now; read -r next; } < listings\n\
-                      printf '%s\\n' \"$now\"\nprintf '%s\\n' \"${next:-$now}\" > listings\n";
-        fs::write(computer.path("lsblk.sh"), script).unwrap();
-        // A child process makes the executable: were it open for writing here while another test's
-        // thread forks, running it would fail with ETXTBSY.
-        run(Command::new("install")
-            .current_dir(&computer.dir)
-            .args(["lsblk.sh", "lsblk"]))
-        .exits(0);
+        let lines = "{ read -r now; read -r next; } < listings\n\
+                     printf '%s\\n' \"$now\"\nprintf '%s\\n' \"${next:-$now}\" > listings";
+        script(&computer.path("lsblk"), lines);
         computer
     }
 
